@@ -1,0 +1,15 @@
+from .errors import Cancelled as Cancelled
+from .errors import InputError as InputError
+from .mixtures.metrics import Scores as Scores
+from .mixtures.metrics import score as score
+from .mixtures.mixture import Mixture as Mixture
+from .mixtures.mixture import Target as Target
+from .mixtures.probability import probability as probability
+from .mixtures.random_problems import random_mixture as random_mixture
+from .mixtures.random_problems import random_network as random_network
+from .mixtures.random_problems import random_problem as random_problem
+from .mixtures.result import Result as Result
+from .mixtures.sampling import sample as sample
+from .network.model import Network as Network
+from .network.node import Node as Node
+from .version import __version__ as __version__

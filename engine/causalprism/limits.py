@@ -1,0 +1,16 @@
+"""The sizes past which input is refused at once. ``docs/limits.md`` states them for users."""
+
+from causalprism.errors import InputError
+
+UPLOAD_BYTES = 200 * 10**6
+NODES = 2_000
+CPD_CELLS = 10**7
+STATES = 200
+SAMPLE_CELLS = 10**9
+CANDIDATE_CAUSES = 5_000
+
+
+def require_within(limit: int, count: int, what: str) -> None:
+    """Refuse a ``count`` past ``limit``. ``what`` is a plural, such as "states in column 'A'"."""
+    if count > limit:
+        raise InputError(f"There are {count:,} {what}; the limit is {limit:,}.")

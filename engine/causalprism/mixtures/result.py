@@ -1,0 +1,77 @@
+"""What every mixture solver returns."""
+
+from dataclasses import dataclass
+from html import escape
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from causalprism.mixtures.mixture import Mixture
+from causalprism.network.model import Network
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class Result:
+    """A recovered mixture. Each method's result adds what is particular to it."""
+
+    mixture: Mixture
+    method: str
+    network: Network
+    """The network that was used, with its estimated CPDs if there was a baseline."""
+    intervals: tuple[tuple[float, float], ...] | None = None
+    """A 95% interval for each weight, where the method gives one."""
+    rows: float | None = None
+    baseline_rows: float | None = None
+    rows_left_out: int = 0
+    """How many rows of either table were incomplete, and so not used."""
+    notes: tuple[str, ...] = ()
+    """Sentences on how the tables were read."""
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each component, in the mixture's order. No interval shows as NaN."""
+        bounds = np.array(self.intervals or [(np.nan, np.nan)] * len(self.mixture))
+        return pd.DataFrame(
+            {
+                "target": [str(target) for target in self.mixture.targets],
+                "weight": self.mixture.weights,
+                "low": bounds[:, 0],
+                "high": bounds[:, 1],
+            }
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """The result as values that JSON can hold."""
+        bounds = self.intervals or [(None, None)] * len(self.mixture)
+        return {
+            "components": [
+                {"target": dict(target), "weight": weight, "low": low, "high": high}
+                for (target, weight), (low, high) in zip(self.mixture, bounds, strict=True)
+            ],
+            "method": self.method,
+            "rows": self.rows,
+            "baseline_rows": self.baseline_rows,
+            "rows_left_out": self.rows_left_out,
+            "remarks": list(self.remarks()),
+        }
+
+    def remarks(self) -> tuple[str, ...]:
+        """The sentences that belong under the table."""
+        return self.notes
+
+    def __repr__(self) -> str:
+        table = self._shown_table()
+        targets = ["target", *table.pop("target")]
+        # Targets come last, since one long target would push every number off the screen.
+        numbers = table.to_string(index=False, float_format="{:.4f}".format).splitlines()
+        lines = [f"{line}  {target}" for line, target in zip(numbers, targets, strict=True)]
+        return "\n".join([*lines, "", *self.remarks()]).rstrip()
+
+    def _repr_html_(self) -> str:
+        table = self._shown_table().to_html(index=False, float_format="{:.4f}".format, border=0)
+        remarks = "".join(f"<p>{escape(remark)}</p>" for remark in self.remarks())
+        # The classes keep MathJax from reading a $ in a name as mathematics.
+        return f'<div class="tex2jax_ignore mathjax_ignore">{table}{remarks}</div>'
+
+    def _shown_table(self) -> pd.DataFrame:
+        return self.to_frame().dropna(axis="columns", how="all")

@@ -1,0 +1,1 @@
+"""Causal networks over named, discrete nodes."""
