@@ -1,5 +1,8 @@
 from .errors import Cancelled as Cancelled
 from .errors import InputError as InputError
+from .files.networks import read_network as read_network
+from .files.sources import Upload as Upload
+from .files.tables import read_table as read_table
 from .mixtures.metrics import Scores as Scores
 from .mixtures.metrics import score as score
 from .mixtures.mixture import Mixture as Mixture

@@ -3,6 +3,8 @@
 from causalprism.errors import InputError
 
 UPLOAD_BYTES = 200 * 10**6
+UNPACKED_BYTES = 10**9
+PARQUET_CELLS = 5 * 10**8
 NODES = 2_000
 CPD_CELLS = 10**7
 STATES = 200

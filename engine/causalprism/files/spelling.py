@@ -1,0 +1,63 @@
+"""The different ways in which people and programs spell the same name or number."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from decimal import Decimal
+
+import numpy as np
+
+MISSING_WORDS = frozenset(["", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", ".", "-"])
+"""What stands for "no value", in lower case, wherever it is not the name of a state."""
+
+_NUMBER = re.compile(r"[-+−]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][-+]?[0-9]{1,3})?")
+
+
+def cell_text(value: object) -> str:
+    """A typed cell as a spreadsheet shows it: ``1.0`` is ``1``, and an empty cell is blank."""
+    if value is None:
+        return ""
+    if isinstance(value, float | np.floating) and abs(float(value)) < 1e15:
+        return str(value).removesuffix(".0")
+    return str(value)
+
+
+def number(text: str) -> Decimal | None:
+    """The exact value of a number with a decimal point or comma, or None for other text."""
+    text = text.strip()
+    return Decimal(text.replace(",", ".").replace("−", "-")) if _NUMBER.fullmatch(text) else None
+
+
+def folded(text: str) -> str:
+    """A name without its case and spaces."""
+    return "".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def loose(text: str) -> object:
+    """What is left of a state without its case and spaces, or the spelling of its number."""
+    value = number(text)
+    return folded(text) if value is None else value
+
+
+def identifier(text: str) -> str:
+    """A column's name without its case, spaces, and the marks that programs put for spaces."""
+    return re.sub(r"[._]", "", folded(text))
+
+
+class Matcher:
+    """Finds a name among ``names``: exactly first, then under each of ``keys`` in turn."""
+
+    def __init__(self, names: Iterable[str], keys: Sequence[Callable[[str], object]]) -> None:
+        self._keys: list[Callable[[str], object]] = [str, str.strip, *keys]
+        self._positions: dict[tuple[int, object], list[int]] = defaultdict(list)
+        for position, name in enumerate(names):
+            for rank, key in enumerate(self._keys):
+                self._positions[rank, key(name)].append(position)
+
+    def find(self, text: str) -> list[int]:
+        """The positions of the closest matches. More than one means that it is ambiguous."""
+        for rank, key in enumerate(self._keys):
+            if found := self._positions.get((rank, key(text))):
+                return found
+        return []
