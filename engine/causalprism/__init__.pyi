@@ -3,6 +3,7 @@ from .errors import InputError as InputError
 from .files.networks import read_network as read_network
 from .files.sources import Upload as Upload
 from .files.tables import read_table as read_table
+from .mixtures.likelihood import Estimate as Estimate
 from .mixtures.metrics import Scores as Scores
 from .mixtures.metrics import score as score
 from .mixtures.mixture import Mixture as Mixture
@@ -16,3 +17,8 @@ from .mixtures.sampling import sample as sample
 from .network.model import Network as Network
 from .network.node import Node as Node
 from .version import __version__ as __version__
+from .mixtures.lifting.exact import disentangle_exact as disentangle_exact
+from .mixtures.lifting.loop import Detour as Detour
+from .mixtures.lifting.result import LiftingResult as LiftingResult
+from .mixtures.lifting.result import NotRecoverable as NotRecoverable
+from .mixtures.solve import disentangle as disentangle

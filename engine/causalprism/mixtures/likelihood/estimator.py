@@ -1,0 +1,99 @@
+"""From observations to an estimate."""
+
+import time
+
+import numpy as np
+
+from causalprism.arrays import Seed
+from causalprism.errors import InputError
+from causalprism.mixtures.likelihood.intervals import intervals
+from causalprism.mixtures.likelihood.result import Estimate
+from causalprism.mixtures.likelihood.sample import distinct
+from causalprism.mixtures.likelihood.search import search
+from causalprism.mixtures.likelihood.stability import stability
+from causalprism.mixtures.likelihood.tables import fitted_network, tabulate
+from causalprism.mixtures.mixture import Mixture
+from causalprism.mixtures.sampling import generator
+from causalprism.network.rows import Observations
+from causalprism.progress import Progress, part, silent
+
+_SECONDS_BETWEEN_REPORTS = 0.05
+
+
+def estimate(
+    observations: Observations, *, seed: Seed = 0, resamples: int = 0, progress: Progress = silent
+) -> Estimate:
+    """The mixture of greatest penalised likelihood, with intervals and checks.
+
+    ``resamples`` whole searches on resampled rows give each target's stability.
+    """
+    _refuse_unusable(observations, resamples)
+    rng, network = generator(seed), observations.network
+    watch = _Watch(part(progress, 0, 1 / (1 + resamples)))
+    watch(0, "Counting the rows")
+    mixed = distinct(network, observations.mixed, watch.pulse)
+    baseline = observations.baseline
+    baseline = None if baseline is None else distinct(network, baseline, watch.pulse)
+    sample, tables = tabulate(network, mixed, baseline, watch.pulse)
+    fit = search(sample, tables, rng, part(watch, 0.05, 0.85))
+
+    watch(0.85, "Working out the intervals")
+    order = np.argsort(-fit.weights, kind="stable")
+    targets, bounds = [fit.targets[index] for index in order], intervals(fit)
+    mixture = Mixture(zip(map(sample.values.named, targets), fit.weights[order], strict=True))
+    if baseline is not None:
+        network = fitted_network(network, baseline, tables, fit.cpds.counts)
+
+    shares = None
+    if resamples:
+        rest = _Watch(part(progress, 1 / (1 + resamples), 1))
+        shares = stability(network, mixed, baseline, targets, rng.spawn(resamples), rest)
+    progress(1, "Done")
+    return Estimate(
+        mixture=mixture,
+        method="likelihood",
+        network=network,
+        intervals=tuple(bounds[index] for index in order),
+        rows=observations.mixed.total,
+        baseline_rows=None if baseline is None else baseline.total,
+        rows_left_out=sum(
+            rows.left_out for rows in (observations.mixed, observations.baseline) if rows
+        ),
+        notes=observations.notes,
+        mixed=observations.mixed,
+        stability=shares,
+        resamples=resamples,
+    )
+
+
+def _refuse_unusable(observations: Observations, resamples: int) -> None:
+    if not isinstance(resamples, int | np.integer) or resamples < 0:
+        raise InputError(f"The number of resamples is a whole number from 0 up; got {resamples!r}.")
+    if not len(observations.network):
+        raise InputError("The network has no nodes.")
+    for name, rows in (("mixed", observations.mixed), ("baseline", observations.baseline)):
+        if rows is None:
+            continue
+        if rows.counts is not None and not (np.isfinite(rows.counts) & (rows.counts >= 0)).all():
+            raise InputError(f"A count of the {name} rows is negative or is not a number.")
+        if rows.total <= 0:
+            raise InputError(f"There are no {name} rows.")
+
+
+class _Watch:
+    """A progress callback that can be pulsed at any rate, and passes on only a few a second."""
+
+    def __init__(self, progress: Progress) -> None:
+        self._progress = progress
+        self._state = (0.0, "")
+        self._due = 0.0
+
+    def __call__(self, done: float, doing: str) -> None:
+        if (done, doing) != self._state:
+            self._state, self._due = (float(done), doing), 0.0
+        self.pulse()
+
+    def pulse(self) -> None:
+        if time.monotonic() >= self._due:
+            self._progress(*self._state)
+            self._due = time.monotonic() + _SECONDS_BETWEEN_REPORTS

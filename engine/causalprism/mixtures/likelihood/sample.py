@@ -1,0 +1,95 @@
+"""The mixed rows as the search reads them: each distinct row once, with its count."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from causalprism.arrays import Codes, Floats, Integers
+from causalprism.mixtures.likelihood.values import Coded, Values
+from causalprism.network.model import Network
+from causalprism.network.rows import Rows
+
+Pulse = Callable[[], object]
+"""Called between short pieces of work, so that a progress callback gets its chance to cancel."""
+
+_SPAN_CELLS = 2**16
+_MOST_KEYS = 2**22
+
+
+def spans(rows: int, width: int, pulse: Pulse) -> Iterator[slice]:
+    """Slices of a tall table, each small enough to stay in the processor's cache."""
+    step = max(_SPAN_CELLS // max(width, 1), 256)
+    for start in range(0, rows, step):
+        pulse()
+        yield slice(start, start + step)
+
+
+def distinct(network: Network, rows: Rows, pulse: Pulse) -> Rows:
+    """``rows`` without those of count 0, and with equal rows merged where many can be equal."""
+    sizes = [len(node.states) for node in network]
+    counts = np.ones(len(rows)) if rows.counts is None else rows.counts
+    if np.log2(sizes).sum() <= np.log2(min(_MOST_KEYS, 64 * len(rows))):
+        keys = np.zeros(len(rows), dtype=np.int32)
+        for name, size in zip(network.names, sizes, strict=True):
+            pulse()
+            keys *= size
+            keys += rows.codes[name]
+        counts = np.bincount(keys, counts).astype(float)
+        kept = np.flatnonzero(counts)
+        codes, rest = {}, kept.astype(np.int32)
+        for name, size in zip(network.names[::-1], sizes[::-1], strict=True):
+            rest, code = np.divmod(rest, size)
+            codes[name] = code.astype(np.uint8)
+    elif counts.all():
+        return replace(rows, counts=counts)
+    else:
+        kept = np.flatnonzero(counts)
+        codes = {name: rows.codes[name][kept] for name in network.names}
+    return Rows(codes, rows.labels[: len(kept)], counts[kept])
+
+
+@dataclass(frozen=True)
+class Sample:
+    values: Values
+    codes: Codes
+    """A line for each node, a column for each row."""
+    cells: Integers
+    """For each row and node, the number of the CPD entry that applies."""
+    counts: Floats
+    pulse: Pulse
+    _agreeing: dict[Coded, Integers] = field(default_factory=dict, init=False)
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    @property
+    def total(self) -> float:
+        return float(self.counts.sum())
+
+    def spans(self, width: int | None = None) -> Iterator[slice]:
+        return spans(len(self), width or len(self.codes), self.pulse)
+
+    def agreeing(self, target: Coded) -> Integers:
+        """The rows that show every value of ``target``."""
+        if target not in self._agreeing:
+            self.pulse()
+            nodes, codes = self.values.split(target)
+            agrees = (self.codes[nodes] == codes[:, None]).all(axis=0)
+            self._agreeing[target] = np.flatnonzero(agrees)
+        return self._agreeing[target]
+
+    def recounted(self, counts: Floats) -> Sample:
+        kept = np.flatnonzero(counts)
+        codes, cells = self.codes.take(kept, axis=1), self.cells.take(kept, axis=0)
+        return Sample(self.values, codes, cells, counts[kept], self.pulse)
+
+    def thinned(self, rows: float, rng: np.random.Generator) -> Sample:
+        """A random part of about ``rows`` observations, each taken at most once."""
+        ends = np.cumsum(self.counts)
+        stride = ends[-1] / rows
+        # One observation from each stride: less noisy than independent draws, and as quick.
+        picks = (np.arange(int(rows)) + rng.random(int(rows))) * stride
+        return self.recounted(np.bincount(ends.searchsorted(picks), minlength=len(self)) * 1.0)

@@ -1,0 +1,38 @@
+"""Targets as the search holds them: sets of numbers, one number for each node's each state."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from causalprism.arrays import Integers
+from causalprism.mixtures.mixture import Target
+from causalprism.network.model import Network
+
+Coded = frozenset[int]
+EMPTY: Coded = frozenset()
+
+
+class Values:
+    """The numbering of a network's (node, state) pairs."""
+
+    def __init__(self, network: Network) -> None:
+        self.pairs = [(node.name, state) for node in network for state in node.states]
+        self.sizes = np.array([len(node.states) for node in network])
+        self.first = np.cumsum(self.sizes) - self.sizes
+        self.node = np.repeat(np.arange(len(network)), self.sizes)
+        self._numbers = {pair: number for number, pair in enumerate(self.pairs)}
+
+    def __len__(self) -> int:
+        return len(self.pairs)
+
+    def split(self, target: Coded) -> tuple[Integers, Integers]:
+        """The nodes that ``target`` sets, in order, and the code to which it sets each."""
+        numbers = np.array(sorted(target), dtype=np.intp)
+        nodes = self.node[numbers]
+        return nodes, (numbers - self.first[nodes]).astype(np.uint8)
+
+    def named(self, target: Coded) -> Target:
+        return Target(self.pairs[number] for number in sorted(target))
+
+    def coded(self, target: Mapping[str, str]) -> Coded:
+        return frozenset(self._numbers[pair] for pair in target.items())

@@ -1,0 +1,98 @@
+"""The best weights for given targets, by Newton steps that keep them non-negative.
+
+They maximise Σ count·ln(Σ weight·ratio) − rows·Σ weight. Its maximum has weights that sum to 1, so
+no constraint ties them together, and a change to one target touches only that target's rows.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from causalprism.arrays import Floats
+from causalprism.mixtures.likelihood.sample import Sample
+
+_CLOSE_ENOUGH = 0.01
+"""In nats. It is a seventh of a standard error, and the step that sees it is still taken."""
+_RIDGE = 1e-9
+_MOST_STEPS = 60
+_TINY = 1e-300
+
+
+@dataclass(frozen=True)
+class Quadratic:
+    """The log-likelihood near ``weights``, to second order."""
+
+    weights: Floats
+    slope: Floats
+    curvature: Floats
+
+    def best(self, allowed: list[int]) -> tuple[Floats, float]:
+        """The best weights that are 0 outside ``allowed``, and what moving there gains."""
+        pull = self.slope + self.curvature @ self.weights
+        moved = np.zeros(len(self.weights))
+        moved[allowed] = nonnegative_minimum(self.curvature[allowed][:, allowed], pull[allowed])
+        step = moved - self.weights
+        return moved, float(step @ (self.slope - self.curvature @ step / 2))
+
+
+def nonnegative_minimum(curvature: Floats, pull: Floats) -> Floats:
+    """The x ≥ 0 that minimises xᵀ·curvature·x / 2 − pullᵀ·x, by block principal pivoting."""
+    scale = np.sqrt(curvature.diagonal()) + 1e-100
+    matrix = curvature / scale / scale[:, None] + _RIDGE * np.eye(len(pull))
+    pull = pull / scale
+    free = pull > 0
+    x = np.zeros(len(pull))
+    for attempt in range(10 * len(pull)):
+        x[:] = 0
+        x[free] = np.linalg.solve(matrix[free][:, free], pull[free])
+        wrong = np.flatnonzero(np.where(free, x < 0, pull - matrix @ x > 1e-9))
+        if not len(wrong):
+            break
+        # Switching all at once is quick but can cycle; switching the last alone cannot.
+        free[wrong if attempt < 8 else wrong[-1]] ^= True
+    return np.asarray(np.maximum(x, 0) / scale)
+
+
+def expand(sample: Sample, ratios: Floats, weights: Floats) -> Quadratic:
+    slope = np.full(len(weights), -sample.total)
+    curvature = np.zeros((len(weights), len(weights)))
+    for span in sample.spans(len(weights)):
+        root = np.sqrt(sample.counts[span])
+        scaled = ratios[:, span] * (root / (weights @ ratios[:, span] + 1e-100))
+        slope += scaled @ root
+        curvature += scaled @ scaled.T
+    return Quadratic(weights, slope, curvature)
+
+
+def log_likelihood(sample: Sample, ratios: Floats, weights: Floats) -> float:
+    sample.pulse()
+    mixed = np.log(weights @ ratios + _TINY)
+    return float(sample.counts @ mixed - sample.total * (weights.sum() - 1))
+
+
+def best_weights(sample: Sample, ratios: Floats, start: Floats) -> Floats:
+    """``ratios`` is targets × rows, each row at any scale. Useless targets get exactly 0."""
+    weights = em_step(sample, ratios, start + 0.1 / max(sample.total, 1))
+    reached = log_likelihood(sample, ratios, weights)
+    for _ in range(_MOST_STEPS):
+        goal, promised = expand(sample, ratios, weights).best(list(range(len(weights))))
+        for length in (1, 0.9, 0.5, 0.1, 0.01):
+            moved = weights + length * (goal - weights)
+            if (value := log_likelihood(sample, ratios, moved)) >= reached + length * promised / 10:
+                break
+        else:
+            break
+        weights, reached = moved, value
+        if promised < _CLOSE_ENOUGH:
+            break
+        if promised > 5:
+            # Far from the top, Newton can only double a weight that is too small.
+            weights = em_step(sample, ratios, weights)
+            reached = log_likelihood(sample, ratios, weights)
+    return np.asarray(weights / weights.sum())
+
+
+def em_step(sample: Sample, ratios: Floats, weights: Floats) -> Floats:
+    sample.pulse()
+    pull = ratios @ (sample.counts / (weights @ ratios + 1e-100))
+    return np.asarray(weights * pull / sample.total)
