@@ -30,14 +30,13 @@ def sample_codes(
     if not isinstance(rows, int | np.integer) or rows < 1:
         raise InputError(f"The number of rows is a whole number from 1 up; got {rows!r}.")
     limits.require_within(limits.SAMPLE_CELLS, int(rows) * len(network), "cells in the sample")
-    mixture.check_against(network)
+    forced_by_node = forced_codes(network, mixture.targets).T
     hit_by = rng.choice(len(mixture), size=rows, p=mixture.weights) if len(mixture) > 1 else 0
     codes: dict[str, Codes] = {}
-    for name in network.order:
+    for name, forced in zip(network.order, forced_by_node, strict=True):
         column = codes[name] = np.zeros(rows, dtype=np.uint8)
         cpd = network[name].cpd
         cpd_rows = network.cpd_rows(name, codes).astype(np.intp)
-        forced = forced_codes(network, name, mixture.targets)
         if forced.max() >= 0:
             # A row that is hit reads from an extra CPD row, which is certain of the forced value.
             extra_rows = np.where(forced < 0, -1, len(cpd) + forced.astype(np.intp))

@@ -98,6 +98,11 @@ class Network:
         codes = np.unravel_index(row, self.parent_sizes(name))
         return {p: self[p].states[code] for p, code in zip(self[name].parents, codes, strict=True)}
 
+    def cpd_row(self, name: str, setting: Mapping[str, str]) -> int:
+        """The row of the CPD of ``name`` that applies in ``setting``."""
+        codes = [self[parent].code(setting[parent]) for parent in self[name].parents]
+        return int(np.ravel_multi_index(codes, self.parent_sizes(name))) if codes else 0
+
     def cpd_rows(self, name: str, codes: Mapping[str, Codes]) -> Integers:
         """The row of the CPD of ``name`` that applies in each of many settings of its parents."""
         parents = self[name].parents
@@ -163,3 +168,11 @@ def cpd_shape(name: str, states: int, parent_sizes: Iterable[int]) -> tuple[int,
     rows = math.prod(parent_sizes)
     limits.require_within(limits.CPD_CELLS, rows * states, f"cells in the CPD of {name}")
     return rows, states
+
+
+def require_nodes(network: Network) -> None:
+    """Refuse what no solver can work on."""
+    if not isinstance(network, Network):
+        raise InputError(f"Expected a Network with CPDs, not a {type(network).__name__}.")
+    if not len(network):
+        raise InputError("The network has no nodes.")

@@ -1,0 +1,1 @@
+"""The paper's algorithm: recover the mixture one node at a time, exactly or from rows."""
