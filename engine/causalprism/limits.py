@@ -4,13 +4,15 @@ from causalprism.errors import InputError
 
 UPLOAD_BYTES = 200 * 10**6
 UNPACKED_BYTES = 10**9
-PARQUET_CELLS = 5 * 10**8
+PARQUET_CELLS = 2 * 10**8
+CONDITIONS = 5_000
 NODES = 2_000
 CPD_CELLS = 10**7
 STATES = 200
 SAMPLE_CELLS = 10**9
 LIFTED_TARGETS = 2_000
 CANDIDATE_CAUSES = 5_000
+WINDOW_CELLS = 2 * 10**9
 
 
 def require_within(limit: int, count: int, what: str) -> None:
