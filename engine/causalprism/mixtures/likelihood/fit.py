@@ -2,21 +2,31 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from causalprism.arrays import Floats, Integers
 from causalprism.mixtures.likelihood.sample import Sample, spans
 from causalprism.mixtures.likelihood.tables import Cpds, Tables
-from causalprism.mixtures.likelihood.values import Coded
-from causalprism.mixtures.likelihood.weights import best_weights
+from causalprism.mixtures.likelihood.values import EMPTY, Coded
+from causalprism.mixtures.likelihood.weights import Quadratic, best_weights, expand
 
 _MOST_LOG_RATIO = 100.0
 _MOST_SWEEPS = 200
+
+
+class Move(NamedTuple):
+    gone: frozenset[Coded]
+    new: Coded | None
+    """The target that takes their place."""
+
+    def applied(self, targets: Sequence[Coded]) -> list[Coded]:
+        kept = [target for target in targets if target not in self.gone]
+        return kept if self.new is None or self.new in kept else [*kept, self.new]
 
 
 @dataclass(frozen=True)
@@ -45,17 +55,39 @@ class Fit:
         rows, logs = _log_ratio(self.sample, self.cpds, target)
         return rows, bounded_exp(logs - self.log_fit[rows])
 
+    @cached_property
+    def shrunk_means(self) -> dict[Coded, dict[Coded, float]]:
+        """For each target, the mean ratio of each target that sets one node fewer."""
+        return {target: _shrunk_means(self, target) for target in self.targets}
+
+    def model(self, others: Sequence[Coded] = ()) -> Quadratic:
+        """The second-order model over the targets, and after them ``others`` at weight 0."""
+        columns = [self.ratio(target) for target in others]
+
+        def block(span: slice) -> Floats:
+            mine = self.ratios[:, span]
+            ratios = np.zeros((len(mine) + len(others), mine.shape[1]))
+            ratios[: len(mine)] = mine
+            for line, (rows, ratio) in zip(ratios[len(mine) :], columns, strict=True):
+                first, end = rows.searchsorted([span.start, span.stop])
+                line[rows[first:end] - span.start] = ratio[first:end]
+            return ratios
+
+        return expand(self.sample, block, np.concatenate([self.weights, np.zeros(len(others))]))
+
     def with_mixture(self, start: Mapping[Coded, float]) -> Fit:
         """Other targets under the same CPDs."""
         return fit_weights(self.sample, self.tables, self.cpds, start)
 
-    def swept(self) -> Fit:
-        """The CPDs refitted once, and then the weights."""
-        sets = np.zeros((len(self.targets), len(self.sample.codes)))
-        for line, target in zip(sets, self.targets, strict=True):
-            line[self.sample.values.split(target)[0]] = 1
-        cpds = self.tables.refit(self.sample, self.ratios * self.weights[:, None], sets)
-        return fit_weights(self.sample, self.tables, cpds, self.mixture)
+    def swept(self, move: Move | None = None) -> Fit:
+        """The CPDs refitted once, and then the weights. A ``move`` first hands rows over."""
+        heirs = [move.new or EMPTY if move and t in move.gone else t for t in self.targets]
+        sets = np.array([self.sample.values.sets(heir) for heir in heirs])
+        start = {EMPTY: 0.0} if move else {}
+        for heir, weight in zip(heirs, self.weights, strict=True):
+            start[heir] = start.get(heir, 0.0) + weight
+        cpds = self.tables.refit(self.sample, self.ratios, ~sets * self.weights[:, None])
+        return fit_weights(self.sample, self.tables, cpds, start)
 
     def settled(self, within: float = 0.1, goal: float | None = None) -> Fit:
         """CPDs and weights refitted in turn, until about ``within`` nats are left to gain.
@@ -64,17 +96,35 @@ class Fit:
         """
         if self.tables.known:
             return self
-        fit, last_gain = self, math.inf
-        for sweep in range(_MOST_SWEEPS):
-            before, fit = fit.evidence, fit.swept()
-            gain = abs(fit.evidence - before)
-            rate = min(gain / last_gain, 0.98) if sweep else 0.9
-            left, last_gain = max(gain * rate / (1 - rate), gain / 4), gain + 1e-12
-            if left < within:
+        before, fit, rate = self, self.swept(), 0.9
+        for _ in range(_MOST_SWEEPS):
+            gain = abs(fit.evidence - before.evidence)
+            left = gain * rate / (1 - rate)
+            if left < within or (goal and not fit.evidence < goal < fit.evidence + 3 * left):
                 break
-            if goal is not None and not fit.evidence < goal < fit.evidence + 3 * left + gain:
-                break
+            after = fit.swept()
+            rate = _rate(before.cpds.counts, fit.cpds.counts, after.cpds.counts)
+            before, fit = fit, after
+            if rate > 0.5 and abs(fit.evidence - before.evidence) * rate / (1 - rate) > within:
+                fit = max(fit, _leap(before, fit, rate), key=lambda one: one.evidence)
         return fit
+
+
+def _rate(*counts: Floats) -> float:
+    """The factor by which three successive tables of counts converge."""
+    first, second = np.diff(np.sqrt(counts), axis=0)
+    change = np.linalg.norm(second - first) / (np.linalg.norm(first) + 1e-12)
+    return float(np.clip(1 - change, 0.3, 0.98))
+
+
+def _leap(before: Fit, fit: Fit, rate: float) -> Fit:
+    """Where slow sweeps are heading, by Aitken's extrapolation. A sweep makes it a true fit."""
+    surprise = np.empty_like(fit.cpds.surprise)
+    for span in fit.sample.spans():
+        step = (fit.cpds.surprise[span] - before.cpds.surprise[span]) * (rate / (1 - rate))
+        surprise[span] = fit.cpds.surprise[span] + step.clip(-1, 1)
+    cpds = replace(fit.cpds, surprise=surprise)
+    return fit_weights(fit.sample, fit.tables, cpds, fit.mixture).swept()
 
 
 def fit_weights(sample: Sample, tables: Tables, cpds: Cpds, start: Mapping[Coded, float]) -> Fit:
@@ -104,19 +154,27 @@ def fit_weights(sample: Sample, tables: Tables, cpds: Cpds, start: Mapping[Coded
     return Fit(sample, tables, cpds, targets, weights[kept], ratios, highest + np.log(mixed))
 
 
-def with_lines(fit: Fit, others: Sequence[Coded]) -> Floats:
-    """The fit's ratios, and below them those of ``others``."""
-    ratios = np.zeros((len(fit.targets) + len(others), len(fit.sample)))
-    ratios[: len(fit.targets)] = fit.ratios
-    for line, target in zip(ratios[len(fit.targets) :], others, strict=True):
-        rows, ratio = fit.ratio(target)
-        line[rows] = ratio
-    return ratios
-
-
 def bounded_exp(logs: Floats) -> Floats:
     """Ratios that stay finite when squared and summed."""
     return np.exp(np.minimum(logs, _MOST_LOG_RATIO))
+
+
+def _shrunk_means(fit: Fit, target: Coded) -> dict[Coded, float]:
+    if not target:
+        return {}
+    sample = fit.sample
+    nodes, codes = sample.values.split(target)
+    sums = np.zeros(len(nodes))
+    for span in sample.spans(len(nodes) // 4):
+        differs = sample.codes[nodes, span] != codes[:, None]
+        misses = differs.sum(axis=0, dtype=np.int16)
+        (close,) = (misses <= 1).nonzero()
+        surprise = fit.cpds.surprise[span].take(close, axis=0).T[nodes]
+        ratios = bounded_exp(surprise.sum(axis=0) - fit.log_fit[span][close] - surprise)
+        agrees = differs.take(close, axis=1) == misses[close]
+        sums += (ratios * agrees) @ sample.counts[span][close]
+    means = (sums / sample.total).tolist()
+    return {target - {value}: mean for value, mean in zip(sorted(target), means, strict=True)}
 
 
 def _log_ratio(sample: Sample, cpds: Cpds, target: Coded) -> tuple[Integers, Floats]:
@@ -124,8 +182,7 @@ def _log_ratio(sample: Sample, cpds: Cpds, target: Coded) -> tuple[Integers, Flo
     rows = sample.agreeing(target)
     logs = np.zeros(len(rows))
     if target:
-        sets = np.zeros(len(sample.codes))
-        sets[sample.values.node[list(target)]] = 1
+        sets = sample.values.sets(target).astype(float)
         for span in spans(len(rows), len(sets), sample.pulse):
             logs[span] = cpds.surprise.take(rows[span], axis=0) @ sets
     return rows, logs

@@ -9,7 +9,6 @@ import numpy as np
 
 from causalprism.arrays import Floats
 from causalprism.mixtures.likelihood.fit import Fit
-from causalprism.mixtures.likelihood.weights import expand
 
 _Z = 1.959964
 _CERTAIN = 1e-3
@@ -32,7 +31,7 @@ def intervals(fit: Fit) -> list[tuple[float, float]]:
 
 
 def _variances(fit: Fit) -> Floats:
-    information = expand(fit.sample, fit.ratios, fit.weights).curvature
+    information = fit.model().curvature
     if not fit.tables.known:
         information -= _Doubt(fit).lost_to_cpds() / np.outer(fit.weights, fit.weights)
     # At this scale labelled rows would give the identity, and a flat direction gives about 0.

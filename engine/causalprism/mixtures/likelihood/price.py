@@ -5,20 +5,22 @@ targets like it, and a margin that grows slowly with the rows.
 """
 
 import math
+from collections import Counter
 from collections.abc import Collection
 
 import numpy as np
 
 from causalprism.mixtures.likelihood.values import Coded, Values
 
-_MARGIN = 1.0
+_MARGIN = 0.5
 _NO_INTERVENTION = 1.0
 _BREAKING_EXCLUSION = 2.0
 
 
 class Prices:
     def __init__(self, values: Values, rows: float) -> None:
-        self._values = values
+        self._node: list[int] = values.node.tolist()
+        self._sizes: list[int] = values.sizes.tolist()
         nodes = len(values.sizes)
         # Past half of the nodes there are fewer choices, but a larger target is never cheaper.
         choices = [max((nodes - size) / (size + 1), 1) for size in range(nodes)]
@@ -35,6 +37,6 @@ class Prices:
 
     def total(self, targets: Collection[Coded]) -> float:
         """The targets' prices, and a little for each node of which they use every state."""
-        nodes = self._values.node[list(frozenset().union(*targets))]
-        exhausted = np.bincount(nodes, minlength=len(self._values.sizes)) == self._values.sizes
-        return math.fsum(map(self.of, targets)) + _BREAKING_EXCLUSION * int(exhausted.sum())
+        used = Counter(self._node[value] for value in frozenset().union(*targets))
+        exhausted = sum(count == self._sizes[node] for node, count in used.items())
+        return math.fsum(map(self.of, targets)) + _BREAKING_EXCLUSION * exhausted

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -65,7 +66,7 @@ class Sample:
     def __len__(self) -> int:
         return len(self.counts)
 
-    @property
+    @cached_property
     def total(self) -> float:
         return float(self.counts.sum())
 

@@ -17,6 +17,7 @@ from causalprism.progress import Progress, part
 _FIRST_ROWS = 2**14
 _GROWTH = 64
 _MOST_ROUNDS = 30
+_MOST_SKETCHES = 3
 
 
 def search(sample: Sample, tables: Tables, rng: np.random.Generator, progress: Progress) -> Fit:
@@ -26,9 +27,9 @@ def search(sample: Sample, tables: Tables, rng: np.random.Generator, progress: P
     mixture, counts = {EMPTY: 1.0}, None
     for index, stage in enumerate(stages):
         fit = fit_weights(stage, tables, tables.start(stage, counts), {EMPTY: 0.0, **mixture})
-        fit = _climb(
-            fit.settled() if index else fit, index > 0, part(progress, *ends[index : index + 2])
-        )
+        prices = Prices(stage.values, stage.total)
+        fit = fit if index else _sketch(fit, prices)
+        fit = _climb(fit, prices, part(progress, *ends[index : index + 2]))
         mixture, counts = fit.mixture, fit.cpds.counts
     return fit.settled(within=0.01)
 
@@ -41,19 +42,34 @@ def _stage_sizes(sample: Sample, tables: Tables) -> list[float]:
     return sizes
 
 
-def _climb(fit: Fit, is_settled: bool, progress: Progress) -> Fit:
-    prices = Prices(fit.sample.values, fit.sample.total)
-    best = None
-    for done in range(_MOST_ROUNDS):
-        progress(1 - 0.6**done, f"Searching for targets: {len(fit.targets):,} so far")
-        # CPDs that were refitted without a target have absorbed part of its effect.
-        discount = 0.6 if is_settled and not fit.tables.known else 1.0
-        new = propose(fit, prices, discount * 0.6)
-        grown = prune(fit.with_mixture({**fit.mixture, **new}), prices, discount) if new else fit
-        if best is not None and set(grown.targets) == set(best.targets):
+def _sketch(fit: Fit, prices: Prices) -> Fit:
+    """Add targets under the baseline's CPDs, before the CPDs can learn to imitate them."""
+    noise = max(1.0, (1 + fit.sample.total / fit.tables.baseline_rows) / 2)
+    for _ in range(_MOST_SKETCHES):
+        before, fit = fit, _grown(fit, prices, noise)
+        if merit(fit, prices) - merit(before, prices) < 20 * noise:
             break
-        fit, is_settled = simplify(prune(grown.settled(), prices, 1.0), prices), True
-        if best is not None and merit(fit, prices) < merit(best, prices) + 0.5:
-            return max(best, fit, key=lambda one: merit(one, prices))
+    return fit
+
+
+def _grown(fit: Fit, prices: Prices, discount: float) -> Fit:
+    new = propose(fit, prices, discount)
+    return prune(fit.with_mixture(fit.mixture | new), prices, discount) if new else fit
+
+
+def _climb(fit: Fit, prices: Prices, progress: Progress) -> Fit:
+    # CPDs that were refitted without a target have absorbed part of its effect.
+    discount = 1.0 if fit.tables.known else 0.5
+    best = simplify(prune(fit.settled(), prices, 1.0), prices)
+    for done in range(1, _MOST_ROUNDS):
+        progress(1 - 0.6**done, f"Searching for targets: {len(best.targets):,} so far")
+        fit = _grown(best, prices, discount)
+        if set(fit.targets) != set(best.targets):
+            fit = prune(fit.settled(), prices, 1.0)
+        if set(fit.targets) == set(best.targets):
+            break
+        fit = simplify(fit, prices)
+        if merit(fit, prices) < merit(best, prices) + 0.01 or set(fit.targets) == set(best.targets):
+            break
         best = fit
-    return best or fit
+    return best

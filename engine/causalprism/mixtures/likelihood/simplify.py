@@ -8,14 +8,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from causalprism.mixtures.likelihood.fit import Fit, with_lines
+from causalprism.mixtures.likelihood.fit import Fit, Move
+from causalprism.mixtures.likelihood.handover import handovers
 from causalprism.mixtures.likelihood.price import Prices
-from causalprism.mixtures.likelihood.propose import shrunk_means
 from causalprism.mixtures.likelihood.values import Coded
-from causalprism.mixtures.likelihood.weights import expand, log_likelihood
-
-Move = tuple[frozenset[Coded], Coded | None]
-"""The targets that go, and the one that takes their place."""
+from causalprism.mixtures.likelihood.weights import log_likelihood
 
 
 def merit(fit: Fit, prices: Prices) -> float:
@@ -26,13 +23,12 @@ def merit(fit: Fit, prices: Prices) -> float:
 def prune(fit: Fit, prices: Prices, discount: float) -> Fit:
     """Remove, many to a refit, targets that plainly earn less than ``discount`` of their price."""
     while True:
-        model = expand(fit.sample, fit.ratios, fit.weights)
+        model = fit.model()
         price = discount * np.array([prices.of(target) for target in fit.targets])
         kept, weights = list(range(len(fit.targets))), fit.weights
         reached, needed = 0.0, set()
         while len(kept) > 1:
-            curvature = model.curvature[kept][:, kept]
-            variance = np.linalg.inv(curvature + np.diag(1e-9 * curvature.diagonal())).diagonal()
+            variance = model.covariance(kept).diagonal()
             profit = price[kept] - weights[kept] ** 2 / (2 * variance)
             order = [kept[i] for i in np.argsort(-profit, kind="stable") if profit[i] > 0]
             worst = next((index for index in order if index not in needed), None)
@@ -50,72 +46,117 @@ def prune(fit: Fit, prices: Prices, discount: float) -> Fit:
 
 
 def simplify(fit: Fit, prices: Prices) -> Fit:
-    """Make each move that saves more in price than it costs in evidence, CPDs refitted."""
+    """Make each move that improves the merit, CPDs refitted."""
     refused: set[Move] = set()
-    slack = _slack(fit)
-    while True:
-        for move, start in _promising(fit, prices, slack, refused):
-            trial = fit.with_mixture(start)
-            goal = merit(fit, prices) + prices.total(trial.targets) + 1e-6
-            saving = fit.evidence - goal
-            if trial.evidence < goal and fit.evidence - trial.evidence < slack * saving:
-                trial = trial.settled(goal=goal)
-            if trial.evidence >= goal:
-                fit = trial.settled()
-                break
-            refused.add(move)
-        else:
-            return fit
+    handed: set[Move] = set()
+    while better := _by_handover(fit, prices, handed) or _by_reweighting(fit, prices, refused):
+        fit = better
+    return fit
 
 
-def _slack(fit: Fit) -> float:
-    """How many times smaller the cost of a move can get once the CPDs adapt to it."""
+def _by_handover(fit: Fit, prices: Prices, refused: set[Move]) -> Fit | None:
     if fit.tables.known:
-        return 1.0
-    return float(2 + 2 * fit.sample.total / max(fit.tables.baseline_rows, 1))
+        return None
+    price, first = prices.total(fit.targets), fit
+    hopes = {
+        move: gain + price - prices.total(move.applied(fit.targets))
+        for move, gain in handovers(fit)
+        if gain > -price
+    }
+    for move in sorted(hopes, key=hopes.__getitem__, reverse=True):
+        if hopes[move] > -1 and move not in refused and move.gone <= set(fit.targets):
+            trial = fit.swept(move)
+            trial = trial.settled(goal=merit(fit, prices) + prices.total(trial.targets))
+            refused.add(move)
+            if merit(trial, prices) > merit(fit, prices):
+                fit = trial
+    return None if fit is first else prune(fit.settled(), prices, 1.0)
+
+
+def _by_reweighting(fit: Fit, prices: Prices, refused: set[Move]) -> Fit | None:
+    for move, start, slack in _promising(fit, prices, refused):
+        trial = fit.with_mixture(start)
+        goal = merit(fit, prices) + prices.total(trial.targets) + 1e-6
+        if 0 < goal - trial.evidence < (slack - 1) * (fit.evidence - goal):
+            trial = trial.settled(goal=goal)
+        refused.add(move)
+        if trial.evidence >= goal:
+            return trial.settled()
+    return None
+
+
+def _slacks(fit: Fit) -> dict[Coded, float]:
+    """How many times cheaper the loss of each target can get once the CPDs adapt to it."""
+    tables, sample = fit.tables, fit.sample
+    slacks = dict.fromkeys(
+        fit.targets, 1.0 if tables.known else 2 + 2 * sample.total / tables.baseline_rows
+    )
+    if not tables.known:
+        adaptable = tables.totals(fit.cpds.counts) / tables.totals(tables.pseudo + tables.seen)
+        for target in filter(None, fit.targets):
+            rows = sample.agreeing(target)
+            rows = rows[:: 1 + len(rows) // 200]
+            cells = sample.cells[rows, sample.values.split(target)[0][:, None]]
+            typical = np.average(adaptable[cells], axis=1, weights=sample.counts[rows])
+            slacks[target] = max(slacks[target], 2 * float(typical.max()))
+    return slacks
 
 
 def _promising(
-    fit: Fit, prices: Prices, slack: float, refused: set[Move]
-) -> list[tuple[Move, dict[Coded, float]]]:
-    """Moves that may pay, best first, each with the weights that the model expects after it."""
-    price = prices.total(fit.targets)
-    savings = {}
+    fit: Fit, prices: Prices, refused: set[Move]
+) -> list[tuple[Move, dict[Coded, float], float]]:
+    """Moves that may pay, best first, each with the weights expected after it and its slack."""
+    price, slacks = prices.total(fit.targets), _slacks(fit)
+    moves = {}
     for move, least_cost in _moves(fit):
-        if move not in refused:
-            gone, new = move
-            after = [t for t in (*fit.targets, new) if t is not None and t not in gone]
+        slack = max(slacks[target] for target in move.gone)
+        if (
+            move not in refused
+            and least_cost < slack * price
+            and (after := move.applied(fit.targets))
+        ):
             saving = price - prices.total(after)
-            if after and least_cost < slack * saving + 1:
-                savings[move] = saving
-    others = list(dict.fromkeys(new for _, new in savings if new is not None))
-    pool = [*fit.targets, *others]
-    weights = np.concatenate([fit.weights, np.zeros(len(others))])
-    model = expand(fit.sample, with_lines(fit, others), weights)
+            if least_cost < slack * saving + 1:
+                moves[move] = saving, slack
+    others = list(dict.fromkeys(move.new for move in moves if move.new is not None))
+    pool, model = [*fit.targets, *others], fit.model(others)
     ranked = []
-    for (gone, new), saving in savings.items():
+    for move, (saving, slack) in moves.items():
         fit.sample.pulse()
-        allowed = [index for index, target in enumerate(fit.targets) if target not in gone]
-        allowed += [] if new is None else [pool.index(new)]
+        allowed = [pool.index(target) for target in move.applied(fit.targets)]
         moved, gain = model.best(allowed)
         saving = max(saving, price - prices.total([pool[i] for i in allowed if moved[i]]))
+        if move.new is not None:
+            # A few rows that only the new target explains would mislead the second-order model.
+            gain = max(gain, _plain_swap(fit, move.gone, move.new))
         if -gain < slack * saving + 1:
-            ranked.append((gain + saving, (gone, new), {pool[i]: moved[i] for i in allowed}))
-    return [(move, start) for _, move, start in sorted(ranked, key=lambda entry: -entry[0])]
+            ranked.append((gain + saving, (move, {pool[i]: moved[i] for i in allowed}, slack)))
+    return [entry for _, entry in sorted(ranked, key=lambda entry: -entry[0])]
+
+
+def _plain_swap(fit: Fit, gone: frozenset[Coded], part: Coded) -> float:
+    """The gain if ``part``, which lies within each of the ``gone``, takes just their weight."""
+    rows, ratio = fit.ratio(part)
+    after = np.ones(len(rows))
+    for target, weight, line in zip(fit.targets, fit.weights, fit.ratios, strict=True):
+        if target in gone:
+            after += weight * (ratio - line[rows])
+    return float(fit.sample.counts[rows] @ np.log(np.maximum(after, 1e-300)))
 
 
 def _moves(fit: Fit) -> Iterator[tuple[Move, float]]:
     """Each move, with about the least that it can cost: the new target's slope times its weight."""
     total, weights = fit.sample.total, fit.mixture
-    for target in fit.targets:
-        yield (frozenset([target]), None), 0.0
-        for smaller, mean in shrunk_means(fit, target).items() if target else ():
+    variances = fit.model().covariance(list(range(len(weights)))).diagonal()
+    for target, variance in zip(fit.targets, variances, strict=True):
+        yield Move(frozenset([target]), None), weights[target] ** 2 / (2 * variance)
+        for smaller, mean in fit.shrunk_means[target].items():
             if smaller not in weights:
-                yield (frozenset([target]), smaller), total * weights[target] * (1 - mean)
+                yield Move(frozenset([target]), smaller), total * weights[target] * (1 - mean)
     for first, second in itertools.combinations(fit.targets, 2):
         common = first & second
         if common not in weights and len(first ^ second) <= 4:
             rows, ratio = fit.ratio(common)
             shortfall = total - fit.sample.counts[rows] @ ratio
             gone = frozenset([first, second])
-            yield (gone, common), shortfall * (weights[first] + weights[second])
+            yield Move(gone, common), shortfall * (weights[first] + weights[second])

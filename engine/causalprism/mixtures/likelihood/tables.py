@@ -22,7 +22,7 @@ from causalprism.network.rows import Rows, family_counts
 IMPOSSIBLE = 1e-40
 """Stands in for a zero of a known CPD: small enough that one such row pays for a target."""
 
-_PSEUDO_COUNTS = np.array([0.125, 0.25, 0.5, 1.0, 2.0, 4.0])
+_PSEUDO_COUNTS = 2.0 ** np.arange(-5, 3)
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,11 @@ class Tables:
     """For each node, those rows of its CPD."""
     setting: Integers
     """For each cell, a number shared by the cells of its CPD row."""
+    starts: Integers
+    """For each CPD row, its first cell."""
+    node: Integers
+    value: Integers
+    """For each cell, the number of its node, and of its (node, state) pair."""
     pseudo: Floats
     """For each cell, the prior's count."""
     seen: Floats
@@ -69,16 +74,15 @@ class Tables:
             surprise[span] = by_cell[sample.cells[span]]
         return Cpds(surprise, counts)
 
-    def refit(self, sample: Sample, shares: Floats, sets: Floats) -> Cpds:
+    def refit(self, sample: Sample, ratios: Floats, alone: Floats) -> Cpds:
         """The CPDs from both samples: a mixed row informs each node that its target left alone.
 
-        ``shares`` is targets × rows, and ``sets`` is targets × nodes, with 1 where a node is set.
+        ``alone`` is targets × nodes: the target's weight, or 0 where it sets the node.
         """
         counts = self.pseudo + self.seen
         surprise = np.empty(sample.cells.shape)
-        alone = 1 - sets
         for span in sample.spans():
-            natural = np.matmul(shares[:, span].T, alone, out=surprise[span])
+            natural = np.matmul(ratios[:, span].T, alone, out=surprise[span])
             weighted = natural * sample.counts[span, None]
             np.add.at(counts, sample.cells[span].ravel(), weighted.ravel())
         totals = np.bincount(self.setting, counts).astype(float)
@@ -89,10 +93,11 @@ class Tables:
             own = natural if weight.min() >= 1 else natural * np.minimum(weight, 1)[:, None]
             cell, total = counts.take(cells) - own, totals.take(cells) - own
             # The counts are uncertain, which adds half their variance times the curvature.
-            spread = own * (total - cell) / (2 * cell * total)
             hit = 1 - natural
+            spread = own * hit * (total - cell)
+            spread /= 2 * cell * total + spread / 2
             np.log(total / cell, out=natural)
-            evidence += (weight @ (hit * (spread - natural))).sum()
+            evidence += (weight @ (spread - hit * natural)).sum()
         return Cpds(surprise, counts, float(evidence))
 
 
@@ -126,7 +131,11 @@ def tabulate(
     for span in sample.spans():
         sample.cells[span] = cells[:, span].T
     size = np.inf if baseline is None else baseline.total
-    return sample, Tables(size, tuple(used), setting, np.concatenate(pseudo), np.concatenate(seen))
+    starts = np.cumsum(width) - width
+    nodes = np.repeat(np.arange(len(network)), [len(cells) for cells in seen])
+    value = sample.values.first[nodes] + np.arange(first) - starts[setting]
+    prior = np.concatenate(pseudo), np.concatenate(seen)
+    return sample, Tables(size, tuple(used), setting, starts, nodes, value, *prior)
 
 
 def pseudo_count(table: Floats) -> float:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from causalprism.arrays import Integers
+from causalprism.arrays import Booleans, Integers
 from causalprism.mixtures.mixture import Target
 from causalprism.network.model import Network
 
@@ -20,6 +20,7 @@ class Values:
         self.sizes = np.array([len(node.states) for node in network])
         self.first = np.cumsum(self.sizes) - self.sizes
         self.node = np.repeat(np.arange(len(network)), self.sizes)
+        self.code = (np.arange(len(self.node)) - self.first[self.node]).astype(np.uint8)
         self._numbers = {pair: number for number, pair in enumerate(self.pairs)}
 
     def __len__(self) -> int:
@@ -28,8 +29,13 @@ class Values:
     def split(self, target: Coded) -> tuple[Integers, Integers]:
         """The nodes that ``target`` sets, in order, and the code to which it sets each."""
         numbers = np.array(sorted(target), dtype=np.intp)
-        nodes = self.node[numbers]
-        return nodes, (numbers - self.first[nodes]).astype(np.uint8)
+        return self.node[numbers], self.code[numbers]
+
+    def sets(self, target: Coded) -> Booleans:
+        """For each node, whether ``target`` sets it."""
+        is_set = np.zeros(len(self.sizes), dtype=bool)
+        is_set[self.node[list(target)]] = True
+        return is_set
 
     def named(self, target: Coded) -> Target:
         return Target(self.pairs[number] for number in sorted(target))

@@ -4,6 +4,7 @@ They maximise Σ count·ln(Σ weight·ratio) − rows·Σ weight. Its maximum ha
 no constraint ties them together, and a change to one target touches only that target's rows.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,6 +27,11 @@ class Quadratic:
     slope: Floats
     curvature: Floats
 
+    def covariance(self, kept: list[int]) -> Floats:
+        """The inverse of the curvature among the weights ``kept``."""
+        curvature = self.curvature[kept][:, kept]
+        return np.linalg.inv(curvature + np.diag(_RIDGE * curvature.diagonal())).astype(float)
+
     def best(self, allowed: list[int]) -> tuple[Floats, float]:
         """The best weights that are 0 outside ``allowed``, and what moving there gains."""
         pull = self.slope + self.curvature @ self.weights
@@ -40,7 +46,9 @@ def nonnegative_minimum(curvature: Floats, pull: Floats) -> Floats:
     scale = np.sqrt(curvature.diagonal()) + 1e-100
     matrix = curvature / scale / scale[:, None] + _RIDGE * np.eye(len(pull))
     pull = pull / scale
-    free = pull > 0
+    if (unbounded := np.linalg.solve(matrix, pull)).min() > 0:
+        return np.asarray(unbounded / scale)
+    free = unbounded > 0
     x = np.zeros(len(pull))
     for attempt in range(10 * len(pull)):
         x[:] = 0
@@ -53,12 +61,13 @@ def nonnegative_minimum(curvature: Floats, pull: Floats) -> Floats:
     return np.asarray(np.maximum(x, 0) / scale)
 
 
-def expand(sample: Sample, ratios: Floats, weights: Floats) -> Quadratic:
+def expand(sample: Sample, block: Callable[[slice], Floats], weights: Floats) -> Quadratic:
+    """``block`` gives the ratios, targets × rows, of a span of rows."""
     slope = np.full(len(weights), -sample.total)
     curvature = np.zeros((len(weights), len(weights)))
-    for span in sample.spans(len(weights)):
-        root = np.sqrt(sample.counts[span])
-        scaled = ratios[:, span] * (root / (weights @ ratios[:, span] + 1e-100))
+    for span in sample.spans(min(len(weights), 16)):
+        ratios, root = block(span), np.sqrt(sample.counts[span])
+        scaled = ratios * (root / (weights @ ratios + 1e-100))
         slope += scaled @ root
         curvature += scaled @ scaled.T
     return Quadratic(weights, slope, curvature)
@@ -75,7 +84,8 @@ def best_weights(sample: Sample, ratios: Floats, start: Floats) -> Floats:
     weights = em_step(sample, ratios, start + 0.1 / max(sample.total, 1))
     reached = log_likelihood(sample, ratios, weights)
     for _ in range(_MOST_STEPS):
-        goal, promised = expand(sample, ratios, weights).best(list(range(len(weights))))
+        model = expand(sample, lambda span: ratios[:, span], weights)
+        goal, promised = model.best(list(range(len(weights))))
         for length in (1, 0.9, 0.5, 0.1, 0.01):
             moved = weights + length * (goal - weights)
             if (value := log_likelihood(sample, ratios, moved)) >= reached + length * promised / 10:
@@ -96,3 +106,19 @@ def em_step(sample: Sample, ratios: Floats, weights: Floats) -> Floats:
     sample.pulse()
     pull = ratios @ (sample.counts / (weights @ ratios + 1e-100))
     return np.asarray(weights * pull / sample.total)
+
+
+def best_addition(counts: Floats, ratio: Floats, total: float) -> tuple[float, float]:
+    """The weight w that maximises Σ count·ln(1 + w·ratio) − total·w, and that maximum."""
+    weight, shrunk = 0.0, ratio
+    if counts @ ratio <= total:
+        return 0.0, 0.0
+    for _ in range(12):
+        pull = float(counts @ shrunk)
+        # Newton's step on 1 / pull, which is nearly linear in the weight.
+        step = pull * (pull / total - 1) / float(counts @ (shrunk * shrunk))
+        weight += step
+        if step < 0.05 * weight:
+            break
+        shrunk = ratio / (1 + weight * ratio)
+    return weight, float(counts @ np.log1p(weight * ratio)) - total * weight

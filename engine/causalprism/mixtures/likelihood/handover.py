@@ -1,0 +1,124 @@
+"""Moves that only show their worth once the CPDs follow them.
+
+A target often fixes a node's parents at a setting that the baseline seldom shows. The CPD row is
+then learnt from that target's own rows, and agrees with whatever the fit says: that the node was
+set, or that it was left alone. No test under fixed CPDs can leave such a state. So these moves hand
+a target's rows over to another target, and are judged by the change in the CPDs' marginal
+likelihood.
+"""
+
+import itertools
+from collections.abc import Iterator
+
+import numpy as np
+
+from causalprism.arrays import Floats, Integers
+from causalprism.mixtures.likelihood.fit import Fit, Move
+from causalprism.mixtures.likelihood.sample import spans
+from causalprism.mixtures.likelihood.special import log_gamma
+from causalprism.mixtures.likelihood.values import Coded
+
+_NEGLIGIBLE = 0.01
+_MOSTLY = 0.7
+_MOST_DIFFERENT_NODES = 2
+
+
+def handovers(fit: Fit) -> Iterator[tuple[Move, float]]:
+    """Each move, with the gain in evidence to be expected of it."""
+    holdings = {t: _Holding(fit, index) for index, t in enumerate(fit.targets) if t}
+    node_of = fit.sample.values.node
+    for target, holding in holdings.items():
+        gone = frozenset([target])
+        gains = _change(fit, holding.tally * holding.is_set[fit.tables.node])
+        for value in target:
+            if target - {value} not in fit.targets:
+                yield Move(gone, target - {value}), gains[node_of[value]]
+        growth = holding.growth()
+        for value, gain in growth.items():
+            yield Move(gone, target | {value}), gain
+        if len(growth) > 1:
+            yield Move(gone, target | frozenset(growth)), sum(growth.values())
+    for move in _merges(fit):
+        assert move.new is not None
+        freed = np.zeros(len(fit.cpds.counts))
+        for target in move.gone - {move.new}:
+            nodes = node_of[list(target - move.new)]
+            freed += holdings[target].tally * np.isin(fit.tables.node, nodes)
+        yield move, _change(fit, freed).sum() + _labels_saved(fit, move)
+
+
+def _merges(fit: Fit) -> list[Move]:
+    """Each group of targets that differ on a node or two, with their common part."""
+    node_of = fit.sample.values.node.tolist()
+    moves: dict[Move, None] = {}
+    for first, second in itertools.combinations(fit.targets, 2):
+        common, nodes = first & second, {node_of[value] for value in first ^ second}
+        if len(nodes) <= _MOST_DIFFERENT_NODES:
+            group = [
+                target
+                for target in fit.targets
+                if common <= target and all(node_of[value] in nodes for value in target - common)
+            ]
+            moves[Move(frozenset([first, second]), common)] = None
+            moves[Move(frozenset(group), common)] = None
+    return list(moves)
+
+
+def _labels_saved(fit: Fit, move: Move) -> float:
+    """What the rows gain when they need no longer say which of the merged targets hit them."""
+    lines = [index for index, target in enumerate(fit.targets) if target in move.gone]
+    assert move.new is not None
+    rows = fit.sample.agreeing(move.new)
+    weights = fit.weights[lines]
+    ratios = fit.ratios[np.ix_(lines, rows)] + 1e-300
+    merged = weights @ ratios / weights.sum()
+    return float(weights @ (ratios * np.log(ratios / merged)) @ fit.sample.counts[rows])
+
+
+def _change(fit: Fit, added: Floats) -> Floats:
+    """For each node, the change in its marginal likelihood when the cells gain ``added``."""
+    tables, nodes = fit.tables, len(fit.sample.codes)
+
+    def by_node(counts: Floats, more: Floats, node: Integers) -> Floats:
+        changed = np.flatnonzero(more)
+        before, after = log_gamma(np.array([counts[changed], counts[changed] + more[changed]]))
+        return np.bincount(node[changed], after - before, nodes).astype(float)
+
+    counts = fit.cpds.counts
+    totals, more = (np.add.reduceat(cells, tables.starts) for cells in (counts, added))
+    return by_node(counts, added, tables.node) - by_node(totals, more, tables.node[tables.starts])
+
+
+class _Holding:
+    """The rows that one target holds, and their count in each cell."""
+
+    def __init__(self, fit: Fit, index: int) -> None:
+        self.fit, sample = fit, fit.sample
+        self.is_set = sample.values.sets(fit.targets[index])
+        self.rows = np.flatnonzero(fit.ratios[index] > _NEGLIGIBLE / fit.weights[index])
+        self.shares = np.minimum(fit.ratios[index, self.rows] * fit.weights[index], 1)
+        self.held = self.shares * sample.counts[self.rows]
+        self.tally = np.zeros(len(fit.cpds.counts))
+        for span in spans(len(self.rows), len(sample.codes), sample.pulse):
+            cells = sample.cells.take(self.rows[span], axis=0)
+            np.add.at(self.tally, cells.ravel(), self.held[span].repeat(cells.shape[1]))
+
+    def growth(self) -> dict[int, float]:
+        """Values that most of the rows show, where setting them too is expected to gain."""
+        fit, values = self.fit, self.fit.sample.values
+        shown = np.bincount(fit.tables.value, self.tally, len(values))
+        common = (shown > _MOSTLY * self.held.sum()) & ~self.is_set[values.node]
+        if not common.any():
+            return {}
+        spare = np.maximum(fit.cpds.counts - fit.tables.pseudo, 0)
+        released = _change(fit, -np.minimum(self.tally * common[fit.tables.value], spare))
+        counts, gains = fit.sample.counts[self.rows], {}
+        for value in np.flatnonzero(common).tolist():
+            fit.sample.pulse()
+            node = values.node[value]
+            shows = fit.sample.codes[node, self.rows] == values.code[value]
+            surprise = fit.cpds.surprise[self.rows, node] * shows
+            # Under fixed CPDs the gain is exact; the rest is what the CPDs had absorbed.
+            fixed = counts @ np.log(1 + 1e-9 + self.shares * (np.exp(surprise) * shows - 1))
+            gains[value] = float(fixed + released[node] - self.held @ surprise)
+        return {value: gain for value, gain in gains.items() if gain > 0}
