@@ -13,6 +13,7 @@ SAMPLE_CELLS = 10**9
 LIFTED_TARGETS = 2_000
 CANDIDATE_CAUSES = 5_000
 WINDOW_CELLS = 2 * 10**9
+STORY_DAYS = 20_000
 
 
 def require_within(limit: int, count: int, what: str) -> None:

@@ -1,0 +1,251 @@
+"""What ``impacts`` returns."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+from html import escape
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from causalprism.arrays import Booleans, Floats
+from causalprism.phrases import listing, plural
+from causalprism.timeseries.columns import find_name
+from causalprism.timeseries.design import Cause, Design, shaded_spans
+from causalprism.timeseries.estimation import Fit
+from causalprism.timeseries.uncertainty import margins
+from causalprism.timeseries.walkthrough import Walkthrough, walk_through
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+_SHOWN_ROWS = 40
+_SHOWN_CAVEATS = 12
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class Impacts:
+    """The impact of each candidate cause on each effect. Arrays are causes × effects."""
+
+    design: Design
+    effects: tuple[str, ...]
+    values: Floats
+    """The effects at each point of the timeline."""
+    fit: Fit
+    p_values: Floats
+    q_values: Floats
+    held_back: Booleans
+    """The links that would be significant, but that a common factor could explain."""
+    factors: int
+    false_discovery_rate: float
+    notes: tuple[str, ...]
+    """Sentences on how the table was read."""
+
+    @property
+    def causes(self) -> tuple[Cause, ...]:
+        return self.design.causes
+
+    def to_frame(self, *, details: bool = False) -> pd.DataFrame:
+        """A row for each effect and cause. ``start`` and ``end`` are in steps.
+
+        What cannot be estimated is NaN. ``details`` adds the columns label, reference, window,
+        error and note.
+        """
+        fit, causes = self.fit, self.causes
+        margin = margins(fit.errors, fit.freedom)
+        columns: dict[str, list[Any]] = {
+            "cause": [cause.variable for cause in causes] * len(self.effects),
+            "state": [cause.state for cause in causes] * len(self.effects),
+            "effect": [effect for effect in self.effects for _ in causes],
+            "start": [cause.window.start for cause in causes] * len(self.effects),
+            "end": [cause.window.end for cause in causes] * len(self.effects),
+        }
+        frame = pd.DataFrame(columns).assign(
+            alpha=fit.alpha.T.ravel(),
+            low=(fit.alpha - margin).T.ravel(),
+            high=(fit.alpha + margin).T.ravel(),
+            p_value=self.p_values.T.ravel(),
+            q_value=self.q_values.T.ravel(),
+            significant=self.q_values.T.ravel() <= self.false_discovery_rate,
+        )
+        if not details:
+            return frame
+        notes = np.full((len(self.effects), len(causes)), "", object)
+        notes[self.held_back.T] = "a common factor could explain it"
+        for (cause, caveat), effects in self._caveats.items():
+            notes[effects, cause] = caveat
+        return frame.assign(
+            label=[cause.event for cause in causes] * len(self.effects),
+            reference=[cause.reference for cause in causes] * len(self.effects),
+            window=[cause.lags for cause in causes] * len(self.effects),
+            error=fit.errors.T.ravel(),
+            note=notes.ravel(),
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """The result as values that JSON can hold."""
+        frame = self.to_frame(details=True)
+        return {
+            "impacts": frame.astype(object).where(frame.notna(), None).to_dict("records"),
+            "step": self.design.timeline.step_text,
+            "windows": [list(window) for window in self.design.windows],
+            "times": len(self.design.timeline),
+            "times_used": len(self.design.points),
+            "false_discovery_rate": self.false_discovery_rate,
+            "common_factors": self.factors,
+            "remarks": list(self.remarks()),
+        }
+
+    def graph(self) -> "nx.MultiDiGraph[str]":
+        """The columns, with an edge for each significant link that carries its row of details."""
+        import networkx as nx  # slow to import, and the command needs none of it
+
+        graph: nx.MultiDiGraph[str] = nx.MultiDiGraph()
+        graph.add_nodes_from([*(cause.variable for cause in self.causes), *self.effects])
+        frame = self.to_frame(details=True)
+        for link in frame[frame["significant"]].to_dict("records"):
+            details = {str(column): value for column, value in link.items()}
+            graph.add_edge(details.pop("cause"), details.pop("effect"), **details)
+        return graph
+
+    def steps(self, effect: str) -> Walkthrough:
+        """How the impacts on one effect were found. It is worked out when asked for."""
+        at = self._position(effect)
+        frame = self.to_frame().iloc[at * len(self.causes) : (at + 1) * len(self.causes)]
+        values = self.values[at, self.design.points]
+        return walk_through(self.design, self.effects[at], values, frame, int(self.fit.lags[at]))
+
+    def series(self, effect: str) -> pd.DataFrame:
+        """An effect as it was read: subject, time, value, fitted, and whether the time is used."""
+        timeline, at = self.design.timeline, self._position(effect)
+        values, points = self.values[at], self.design.points
+        moved = np.zeros(len(points))
+        for alpha, counts in zip(
+            np.nan_to_num(self.fit.solution[:, at]), self.design.counts, strict=True
+        ):
+            moved += alpha * counts
+        rest = pd.Series(values[points] - moved)
+        fitted = np.full(len(values), np.nan)
+        fitted[points] = moved + rest.groupby(timeline.subjects[points]).transform("mean")
+        return pd.DataFrame(
+            {
+                "subject": np.array(timeline.subject_names)[timeline.subjects],
+                "time": timeline.times,
+                "value": values,
+                "fitted": fitted,
+                "used": ~np.isnan(fitted + values),
+            }
+        )
+
+    def spans(self, cause: Cause) -> pd.DataFrame:
+        """The stretches of time at which one of ``causes`` is in its window."""
+        return shaded_spans(self.design, cause)
+
+    def remarks(self) -> tuple[str, ...]:
+        """The sentences that belong under the table."""
+        significant = self.q_values <= self.false_discovery_rate
+        persistent = [
+            effect
+            for effect, links in zip(self.effects, significant.T, strict=True)
+            if any(self.causes[cause].variable == effect for cause in np.flatnonzero(links))
+        ]
+        own_past = (
+            f"The past of {listing(persistent)} is among its own causes, so the other impacts on "
+            "it are only what that past does not predict. For their full size, leave it out of "
+            "the causes."
+        )
+        return (*self.caveats(), *[own_past] * bool(persistent), *self.notes)
+
+    def caveats(self) -> tuple[str, ...]:
+        """Sentences on the impacts that are not estimable, or cannot be told apart."""
+        sentences = [
+            f"{self.effects[effect]} is never measured at a time with complete windows."
+            for effect in np.flatnonzero(self.fit.measured == 0)
+        ]
+        grouped = defaultdict(list)
+        for (cause, caveat), effects in self._caveats.items():
+            if not caveat.startswith("also carries"):
+                grouped[caveat, tuple(effects)].append(self.causes[cause])
+        for (caveat, where), causes in grouped.items():
+            names = listing(self.effects[effect] for effect in where)
+            suffix = "" if len(where) == len(self.effects) else f" (for {names})"
+            sentences.append(f"{listing(causes)}{suffix}: {caveat}.")
+        if len(sentences) > _SHOWN_CAVEATS:
+            rest = plural(len(sentences) - _SHOWN_CAVEATS, "more such remark")
+            sentences[_SHOWN_CAVEATS:] = [f"The detailed table has {rest} in its column 'note'."]
+        return tuple(sentences)
+
+    @cached_property
+    def _caveats(self) -> dict[tuple[int, str], list[int]]:
+        """For a cause and what there is to say of it, the effects for which that holds."""
+        fit, found = self.fit, defaultdict(list)
+        for effect, stand_ins in enumerate(fit.stand_ins):
+            said = {}
+            for cause in np.flatnonzero(np.isnan(fit.errors[:, effect])).tolist():
+                if fit.always[cause, effect]:
+                    said[cause] = "not estimable, as the window always holds the event"
+                elif fit.never[cause, effect]:
+                    said[cause] = "not estimable, as the window never holds the event"
+                elif not np.isnan(fit.alpha[cause, effect]):
+                    said[cause] = "no interval, as the event is seen too seldom"
+                elif fit.measured[effect]:
+                    said[cause] = "not estimable, as it does not vary within any subject"
+            carried = defaultdict(list)
+            for cause, others in stand_ins.items():
+                names = listing(self.causes[other] for other in others) or "the other causes"
+                verb = "carries" if len(others) == 1 else "carry"
+                said[cause] = f"indistinguishable from {names}, which {verb} the joint impact"
+                for other in others:
+                    carried[other].append(self.causes[cause])
+            for cause, hidden in carried.items():
+                said[cause] = f"also carries the impact of {listing(hidden)}"
+            for cause, caveat in said.items():
+                found[cause, caveat].append(effect)
+        return found
+
+    def _position(self, effect: str) -> int:
+        return self.effects.index(find_name(effect, self.effects, "effect"))
+
+    def __repr__(self) -> str:
+        headline, table = self._shown()
+        lines = [] if table.empty else ["", table.to_string(index=False)]
+        return "\n".join([headline, *lines, "", *self.remarks()])
+
+    def _repr_html_(self) -> str:
+        headline, table = self._shown()
+        shown = "" if table.empty else table.to_html(index=False, border=0)
+        remarks = "".join(f"<p>{escape(remark)}</p>" for remark in self.remarks())
+        # The classes keep MathJax from reading a $ in a name as mathematics.
+        return f'<div class="tex2jax_ignore mathjax_ignore"><p>{headline}</p>{shown}{remarks}</div>'
+
+    def _shown(self) -> tuple[str, pd.DataFrame]:
+        """A headline, and every impact or, of many, the significant ones."""
+        frame = self.to_frame(details=True)
+        links = frame[frame["significant"]]
+        headline = (
+            f"{len(links):,} of {plural(len(frame), 'impact')} "
+            f"{'is' if len(links) == 1 else 'are'} significant at a false discovery rate of "
+            f"{100 * self.false_discovery_rate:g}%."
+        )
+        if len(frame) > _SHOWN_ROWS // 2:
+            frame = links.nsmallest(_SHOWN_ROWS, "p_value").sort_index()
+            if len(links):
+                which = "those" if len(frame) == len(links) else f"the clearest {len(frame)}"
+                headline += f" Only {which} are shown."
+
+        def digits(column: str, count: int) -> list[str]:
+            return ["" if np.isnan(value) else f"{value:.{count}g}" for value in frame[column]]
+
+        return headline, pd.DataFrame(
+            {
+                "cause": frame["label"],
+                "window": frame["window"],
+                "effect": frame["effect"],
+                "impact": digits("alpha", 4),
+                "low": digits("low", 4),
+                "high": digits("high", 4),
+                "q-value": digits("q_value", 2),
+                "significant": np.where(frame["significant"], "yes", ""),
+            }
+        )

@@ -1,0 +1,164 @@
+"""The part that each column plays unless the user says otherwise."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from causalprism.errors import InputError
+from causalprism.files.tables import Table, TableSource
+from causalprism.timeseries.columns import (
+    Choice,
+    Column,
+    Kind,
+    choose_subject,
+    choose_time,
+    is_row_number,
+    open_series,
+    read_column,
+)
+from causalprism.timeseries.dates import read_times
+from causalprism.timeseries.events import code_column
+from causalprism.timeseries.timeline import Step, Timeline, place_rows
+
+
+@dataclass(frozen=True, eq=False)
+class Roles:
+    table: Table
+    columns: dict[str, Column]
+    time: tuple[str, ...]
+    subject: str | None
+    causes: tuple[str, ...]
+    effects: tuple[str, ...]
+    unused: tuple[str, ...]
+
+
+def assign_roles(series: TableSource, time: Choice, subject: Choice) -> Roles:
+    table = open_series(series)
+    columns = {name: read_column(table, name) for name in table.columns}
+    times, subjects = choose_time(columns, time), choose_subject(columns, subject)
+    if subjects in times:
+        raise InputError(f"Column {subjects!r} cannot be both the time and the subject.")
+    rest = [column for name, column in columns.items() if name not in (*times, subjects)]
+    # A faulty column keeps its part, so that its fault is reported and not passed over.
+    usable = [
+        column
+        for column in rest
+        if column.kind in ("flag", "number", "category", "faulty") and not is_row_number(column)
+    ]
+    causes = tuple(column.name for column in usable)
+    effects = tuple(c.name for c in usable if c.is_numeric or c.kind == "faulty")
+    unused = tuple(sorted({column.name for column in rest} - {*causes}, key=list(columns).index))
+    return Roles(table, columns, times, subjects, causes, effects, unused)
+
+
+def build_timeline(
+    roles: Roles,
+    labels: pd.Index | None,
+    step: Step | None,
+    day_first: bool | None,
+    timezone: str | None,
+) -> Timeline:
+    """``labels`` is a DataFrame's index, in which rows that were dropped show as gaps."""
+    times = None
+    if roles.time:
+        column = roles.columns[roles.time[0]]
+        if column.fault:
+            raise InputError(column.fault)
+        cells = column.values
+        if len(roles.time) > 1:
+            cells = cells.astype("string") + " " + roles.columns[roles.time[1]].values.astype(str)
+        times = read_times(cells.rename(" and ".join(roles.time)), day_first, timezone)
+    elif roles.subject is None and labels is not None and _has_dropped_rows(labels):
+        times = pd.Series(labels, name="the index")
+    subjects = None
+    if roles.subject is not None:
+        codes, names = roles.table.distinct(roles.subject)
+        stripped = pd.Series([name.strip() or None for name in names] + [None])
+        subjects = stripped.take(codes)
+    return place_rows(len(roles.table), times, subjects, step)
+
+
+def _has_dropped_rows(labels: pd.Index) -> bool:
+    is_rising = labels.dtype.kind in "iu" and labels.is_monotonic_increasing and labels.is_unique
+    return is_rising and labels[-1] - labels[0] >= len(labels)
+
+
+@dataclass(frozen=True)
+class ColumnSummary:
+    name: str
+    kind: Kind
+    blanks: int
+    can_be_cause: bool
+    can_be_effect: bool
+    states: tuple[str, ...] = ()
+    reference: str | None = None
+    cuts: tuple[float, ...] = ()
+    """With ``states`` and ``reference``, how the column becomes events by default."""
+    range: tuple[float, float] | None = None
+    fault: str = ""
+
+
+@dataclass(frozen=True)
+class SeriesSummary:
+    """A table's columns, and what ``impacts`` would do with them by default."""
+
+    rows: int
+    columns: tuple[ColumnSummary, ...]
+    time: str | None
+    subject: str | None
+    causes: tuple[str, ...]
+    effects: tuple[str, ...]
+    step: str | None
+    """The step in words, or None if the times cannot be read as they are."""
+    problem: str | None
+    """Why they cannot, and which option would help."""
+    notes: tuple[str, ...]
+
+
+def describe_series(
+    series: TableSource,
+    *,
+    time: Choice = None,
+    subject: Choice = None,
+    step: Step | None = None,
+    day_first: bool | None = None,
+    timezone: str | None = None,
+) -> SeriesSummary:
+    """How ``impacts`` reads a table. A fault in the times is reported, not raised."""
+    roles = assign_roles(series, time, subject)
+    labels = series.index if isinstance(series, pd.DataFrame) and time is None else None
+    try:
+        timeline, problem = build_timeline(roles, labels, step, day_first, timezone), None
+    except InputError as error:
+        timeline, problem = None, str(error)
+    return SeriesSummary(
+        rows=len(roles.table),
+        columns=tuple(_summarise(column, timeline) for column in roles.columns.values()),
+        time=roles.time[0] if roles.time else None,
+        subject=roles.subject,
+        causes=tuple(name for name in roles.causes if not roles.columns[name].fault),
+        effects=tuple(name for name in roles.effects if not roles.columns[name].fault),
+        step=timeline.step_text if timeline else None,
+        problem=problem,
+        notes=roles.table.notes + (timeline.notes if timeline else ()),
+    )
+
+
+def _summarise(column: Column, timeline: Timeline | None) -> ColumnSummary:
+    blanks = int(column.values.isna().sum())
+    try:
+        variable = code_column(column, None, timeline)
+    except InputError:
+        return ColumnSummary(column.name, column.kind, blanks, False, False, fault=column.fault)
+    is_number = column.kind != "category"
+    return ColumnSummary(
+        column.name,
+        column.kind,
+        blanks,
+        can_be_cause=True,
+        can_be_effect=is_number,
+        states=variable.states,
+        reference=variable.reference,
+        cuts=variable.cuts,
+        range=(float(column.values.min()), float(column.values.max())) if is_number else None,
+    )
