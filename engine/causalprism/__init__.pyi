@@ -1,8 +1,10 @@
 from .errors import Cancelled as Cancelled
 from .errors import InputError as InputError
 from .files.networks import read_network as read_network
+from .files.saved import save_problem as save_problem
 from .files.sources import Upload as Upload
 from .files.tables import read_table as read_table
+from .mixtures.examples import example as example
 from .mixtures.lifting.exact import disentangle_exact as disentangle_exact
 from .mixtures.lifting.loop import Detour as Detour
 from .mixtures.lifting.result import LiftingResult as LiftingResult
@@ -13,12 +15,15 @@ from .mixtures.metrics import score as score
 from .mixtures.mixture import Mixture as Mixture
 from .mixtures.mixture import Target as Target
 from .mixtures.probability import probability as probability
+from .mixtures.problem import Problem as Problem
+from .mixtures.problem import Settings as Settings
 from .mixtures.random_problems import random_mixture as random_mixture
 from .mixtures.random_problems import random_network as random_network
 from .mixtures.random_problems import random_problem as random_problem
 from .mixtures.result import Result as Result
 from .mixtures.sampling import sample as sample
 from .mixtures.solve import disentangle as disentangle
+from .mixtures.walkthrough import walk as walk
 from .network.model import Network as Network
 from .network.node import Node as Node
 from .timeseries.events import Coding as Coding
