@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from causalprism import limits
-from causalprism.arrays import Floats
+from causalprism.arrays import Floats, Integers
 from causalprism.errors import InputError
 from causalprism.files.spelling import MISSING_WORDS, Matcher, folded, identifier, loose, number
 from causalprism.files.tables import Table, TableSource, read_table
@@ -46,7 +46,7 @@ def open_series(series: TableSource) -> Table:
     if isinstance(series, pd.DataFrame) and _holds_times(series.index):
         fallback = "index" if "time" in series else "time"
         names = [name or f"{fallback}{at or ''}" for at, name in enumerate(series.index.names)]
-        levels = series.index.to_frame(index=False, name=names)
+        levels = series.index.to_frame(index=False).set_axis(names, axis=1)
         levels = levels[[name for name in names if name not in series]]
         series = pd.concat([levels, series.reset_index(drop=True)], axis="columns")
     return read_table(series)
@@ -92,8 +92,7 @@ def read_column(table: Table, name: str) -> Column:
     if all(word.lower() in TRUTH for word in filled):
         truths = np.array([*(TRUTH.get(word.lower(), np.nan) for word in words), np.nan])
         return _numbers(cells, truths[codes], is_numeric=False)
-    numeric = sum(number(word) is not None for word in filled[:1000])
-    if fault and (table.is_numeric(name) or numeric > max(10, 0.8 * len(filled[:1000]))):
+    if fault and (table.is_numeric(name) or _is_mostly_numbers(words, codes)):
         return Column(name, "faulty", cells, fault=fault)
     if len(words) > 10 * limits.STATES:
         return Column(name, "text", cells)
@@ -105,6 +104,15 @@ def read_column(table: Table, name: str) -> Column:
     places = [states.index(spellings[folded(word)]) if word else -1 for word in words]
     category = pd.Categorical.from_codes(np.array([*places, -1])[codes], pd.Index(states))
     return Column(name, "category", pd.Series(category, cells.index, name=name))
+
+
+def _is_mostly_numbers(words: list[str], codes: Integers) -> bool:
+    """Whether the words among numbers are strays, and not states such as 1, 2 and 3+."""
+    counts = np.bincount(codes[codes >= 0], minlength=len(words))[:1000]
+    is_number = np.array([number(word) is not None for word in words[:1000]])
+    is_filled = np.array([word.lower() not in MISSING_WORDS for word in words[:1000]])
+    share = counts[is_number].sum() / max(counts[is_filled].sum(), 1)
+    return bool(share > (0.5 if is_number.sum() > 10 else 0.99))
 
 
 def _numbers(cells: pd.Series, numbers: Floats, *, is_numeric: bool) -> Column:

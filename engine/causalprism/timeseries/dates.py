@@ -7,6 +7,7 @@ import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
 from causalprism.errors import InputError
+from causalprism.files.spelling import MISSING_WORDS
 
 _DAY_AND_MONTH = r"^(?:[^\W\d]+\.?,? )?(\d{1,2})[./-](\d{1,2})[./-](?:\d{4}|\d{2})\b"
 _CLOCK = r"\d{1,3}:\d{2}(?::\d{2}(?:\.\d+)?)?(?: ?[AaPp][Mm])?"
@@ -35,7 +36,8 @@ def read_times(column: pd.Series, day_first: bool | None, timezone: str | None) 
     elif column.dtype.kind in "iuf" and _is_packed_date(column):
         column = pd.to_datetime(column.astype("Int64").astype("string"), format="%Y%m%d")
     elif column.dtype.kind not in "iufmM":
-        column = _parse(column.astype("string").str.strip().replace("", pd.NA), day_first)
+        text = column.astype("string").str.strip()
+        column = _parse(text.mask(text.str.lower().isin([*MISSING_WORDS, "nat"])), day_first)
     return column if timezone is None else _in_zone(column, timezone)
 
 

@@ -116,7 +116,7 @@ def as_index(positions: Integers) -> Integers | slice:
 def _keys(timeline: Timeline, reach: int) -> Integers:
     """All subjects on one rising axis, further apart than any window reaches."""
     waits = np.where(np.diff(timeline.subjects) == 0, np.diff(timeline.ticks), reach + 1)
-    return np.r_[0, np.cumsum(np.minimum(waits, reach + 1))]
+    return np.concatenate([[0], np.cumsum(np.minimum(waits, reach + 1))])
 
 
 def _bounds(keys: Integers, at: Integers, window: Window) -> tuple[Integers, Integers]:

@@ -87,6 +87,7 @@ def code_column(column: Column, wish: CodingLike, timeline: Timeline | None = No
     """The states of a column. After resampling, a number is cut by its mean over each step."""
     name, coding = column.name, _read_coding(column.name, wish)
     cuts: tuple[float, ...] = ()
+    states: tuple[str, ...]
     if column.kind in ("flag", "number"):
         values = column.values.to_numpy()
         if column.kind == "flag" and not coding.cuts:
@@ -156,7 +157,7 @@ def _read_coding(name: str, wish: CodingLike) -> Coding:
 
 def _is_event_log(variable: Variable) -> bool:
     """Whether the column is filled in only when something happens."""
-    blanks = np.count_nonzero(variable.codes < 0)
+    blanks = int(np.count_nonzero(variable.codes < 0))
     if blanks == 0:
         return False
     known = variable.codes[variable.codes >= 0]

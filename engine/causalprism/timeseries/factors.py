@@ -15,7 +15,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from causalprism.arrays import Booleans, Floats
+from causalprism.arrays import Booleans, Floats, Integers
 from causalprism.timeseries.design import Design
 from causalprism.timeseries.estimation import Fit, refit, sample_at
 from causalprism.timeseries.system import System, build_system
@@ -57,7 +57,7 @@ def find_factors(
     return Factors(loadings.shape[1], shares)
 
 
-def _loadings(fit: Fit, noisy: np.ndarray) -> Floats:
+def _loadings(fit: Fit, noisy: Integers) -> Floats:
     """Effects × factors, for the eigenvalues that independent noise could not give."""
     most = len(noisy) // _EFFECTS_PER_FACTOR
     if most == 0:
@@ -99,7 +99,5 @@ def _moves_factors(system: System, scores: Floats, lags: int, rate: float) -> Bo
     unexplained = both.residuals * both.noise[:, None]
     carried = np.linalg.lstsq(unexplained[count:].T, unexplained[:count].T)[0]
     news = refit(system, scores - carried.T @ past)
-    moves: Booleans = (q_values(p_values(news.alpha, news.errors, news.freedom)) <= rate).any(
-        axis=1
-    )
-    return moves
+    q = q_values(p_values(news.alpha, news.errors, news.freedom))
+    return np.asarray((q <= rate).any(axis=1))

@@ -75,7 +75,12 @@ def build_timeline(
         codes, names = roles.table.distinct(roles.subject)
         stripped = pd.Series([name.strip() or None for name in names] + [None])
         subjects = stripped.take(codes)
-    return place_rows(len(roles.table), times, subjects, step)
+    try:
+        return place_rows(len(roles.table), times, subjects, step)
+    except InputError as error:
+        if times is None or times.dtype.kind in "mM":
+            raise
+        raise InputError(f"{error} If these numbers are no times, choose no time column.") from None
 
 
 def _has_dropped_rows(labels: pd.Index) -> bool:

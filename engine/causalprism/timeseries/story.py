@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from causalprism import limits
+from causalprism.arrays import Integers
 from causalprism.errors import InputError
 from causalprism.phrases import listing
 from causalprism.timeseries.windows import Window
@@ -98,9 +99,9 @@ class Story:
         random = np.random.default_rng(self.seed)
         count = self.days * _STEPS_A_DAY
 
-        def daily(hour: float, spread: float, chance: float) -> np.ndarray:
+        def daily(hour: float, spread: float, chance: float) -> Integers:
             hours = 24 * np.arange(self.days) + random.normal(hour, spread, self.days)
-            steps = np.rint(hours * _STEPS_A_DAY / 24).astype(int)
+            steps: Integers = np.rint(hours * _STEPS_A_DAY / 24).astype(int)
             return steps[random.random(self.days) < chance]
 
         meals = np.concatenate([daily(hour, 0.75, 0.95) for hour in (7.5, 12.5, 19)])

@@ -8,6 +8,7 @@ on the diagonal. Working out chance within each subject gives every subject a ba
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -53,7 +54,8 @@ class Sample:
 
     def present(self, at: slice) -> Booleans:
         """Z at some of the times."""
-        return self.counts[:, at] > self.fewest
+        present: Booleans = self.counts[:, at] > self.fewest
+        return present
 
     def means(self, values: Floats) -> Floats:
         """Each subject's mean of each row of ``values``."""
@@ -140,7 +142,7 @@ class System:
 
 def build_system(sample: Sample, progress: Progress = silent) -> System:
     # Single precision is twice as fast, and exact for whole numbers below 2²⁴.
-    exact = np.float32 if int(sample.counts.max()) * _CHUNK < 2**24 else np.float64
+    exact: Any = np.float32 if int(sample.counts.max()) * _CHUNK < 2**24 else np.float64
     overlaps = np.zeros((len(sample.counts),) * 2)
     for at in chunks(sample.times, progress, "Counting overlaps"):
         overlaps += sample.present(at).astype(exact) @ sample.counts[:, at].astype(exact).T

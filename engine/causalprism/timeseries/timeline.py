@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from causalprism.arrays import Floats, Integers
+from causalprism.arrays import Booleans, Floats, Integers
 from causalprism.errors import InputError
 from causalprism.phrases import plural
 from causalprism.timeseries.windows import read_span, span_text
@@ -98,7 +98,7 @@ def place_rows(
         notes.insert(0, f"There is no time column, so a step is {text}.")
     else:
         notes.insert(0, f"Time is read from {times.name!r}, in steps of {text}.")
-    gaps = np.count_nonzero((np.diff(ticks) > 1) & same_subject)
+    gaps = int(np.count_nonzero((np.diff(ticks) > 1) & same_subject))
     if gaps:
         notes.append(f"The times have {plural(gaps, 'gap')}.")
     return Timeline(
@@ -128,7 +128,7 @@ def _has_unit(stamps: pd.Index) -> bool:
 
 
 def _find_grid(
-    stamps: pd.Index, same_subject: np.ndarray
+    stamps: pd.Index, same_subject: Booleans
 ) -> tuple[Integers, pd.Timedelta | None, str, list[str]]:
     waits = np.diff(_elapsed(stamps))
     repeated = np.flatnonzero(same_subject & (waits == 0))
@@ -169,7 +169,7 @@ def _find_grid(
     if off.max() > 1e-3 and not months:
         notes.append("Times that lie slightly off the grid count as the nearest step.")
     if isinstance(stamps, pd.DatetimeIndex) and size == _DAY and whole.sum() > 14:
-        weekdays_only = stamps.dayofweek.max() < 5
+        weekdays_only = stamps.day_of_week.max() < 5
         notes += [f"Weekends count as gaps; the step {BUSINESS_DAY!r} skips them."] * weekdays_only
     return _as_ticks(np.r_[0, np.cumsum(whole)]), length, text, notes
 

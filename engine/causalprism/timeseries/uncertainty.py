@@ -43,7 +43,7 @@ def newey_west(
     is_small = times * length * len(causes) * effects <= _SMALL
     stride = 1 if is_small else max(1, length // 4)
     length -= length % stride
-    real = np.float64 if is_small else np.float32
+    real: Any = np.float64 if is_small else np.float32
     # Influences are about 1/n, and their fourth powers would underflow.
     weights = (influence * times).astype(real)
     shares = (sample.subject_z / sample.sizes).astype(real)
@@ -71,7 +71,7 @@ def newey_west(
             sums = h_stretches[first : first + batch] @ u_stretches[first : first + batch]
             squares += np.einsum("jce,jce->ce", sums, sums)
         blocks = h.reshape(-1, stride, len(causes))
-        totals = np.cumsum(np.einsum("jtc,jtc->jc", blocks, blocks), axis=0, dtype=float)
+        totals = np.cumsum(np.einsum("jtc,jtc->jc", blocks, blocks), axis=0, dtype=np.float64)
         masses = totals[length // stride - 1 :].copy()
         masses[1:] -= totals[: -(length // stride)]
         mass += masses.sum(axis=0)
