@@ -103,7 +103,8 @@ def read_column(table: Table, name: str) -> Column:
         return Column(name, "text", cells)
     places = [states.index(spellings[folded(word)]) if word else -1 for word in words]
     category = pd.Categorical.from_codes(np.array([*places, -1])[codes], pd.Index(states))
-    return Column(name, "category", pd.Series(category, cells.index, name=name))
+    values = pd.Series(category.remove_unused_categories(), cells.index, name=name)
+    return Column(name, "category" if values.notna().any() else "empty", values)
 
 
 def _is_mostly_numbers(words: list[str], codes: Integers) -> bool:

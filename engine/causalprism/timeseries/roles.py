@@ -32,8 +32,7 @@ class Roles:
     unused: tuple[str, ...]
 
 
-def assign_roles(series: TableSource, time: Choice, subject: Choice) -> Roles:
-    table = open_series(series)
+def assign_roles(table: Table, time: Choice, subject: Choice) -> Roles:
     columns = {name: read_column(table, name) for name in table.columns}
     times, subjects = choose_time(columns, time), choose_subject(columns, subject)
     if subjects in times:
@@ -130,7 +129,7 @@ def describe_series(
     timezone: str | None = None,
 ) -> SeriesSummary:
     """How ``impacts`` reads a table. A fault in the times is reported, not raised."""
-    roles = assign_roles(series, time, subject)
+    roles = assign_roles(open_series(series), time, subject)
     labels = series.index if isinstance(series, pd.DataFrame) and time is None else None
     try:
         timeline, problem = build_timeline(roles, labels, step, day_first, timezone), None

@@ -10,7 +10,7 @@ from causalprism.errors import InputError
 from causalprism.files.tables import TableSource
 from causalprism.phrases import listing, plural
 from causalprism.progress import Progress, part, silent
-from causalprism.timeseries.columns import Choice, Column, find_name
+from causalprism.timeseries.columns import Choice, Column, find_name, open_series
 from causalprism.timeseries.design import as_index, count_windows, require_few_causes
 from causalprism.timeseries.estimation import estimate
 from causalprism.timeseries.events import CodingLike, Variable, code_column, measurements
@@ -19,7 +19,7 @@ from causalprism.timeseries.result import Impacts
 from causalprism.timeseries.roles import Roles, assign_roles, build_timeline
 from causalprism.timeseries.timeline import Step, Timeline
 from causalprism.timeseries.uncertainty import p_values, q_values
-from causalprism.timeseries.windows import WindowLike, read_windows
+from causalprism.timeseries.windows import WindowLike, list_windows, read_windows
 
 Causes = Mapping[str, CodingLike] | Iterable[str] | str
 
@@ -63,7 +63,11 @@ def impacts(
             f"The false discovery rate must lie between 0 and 1, not {false_discovery_rate}."
         )
     progress(0, "Reading the table")
-    roles = assign_roles(series, time, subject)
+    table, windows = open_series(series), list_windows(windows)
+    # Up to three columns give the time and the subject, and each other one gives an event.
+    least_events = len(table.columns) - 3 if causes is None else 1
+    require_few_causes(max(least_events, 1) * len(windows), 0, more=True)
+    roles = assign_roles(table, time, subject)
     labels = series.index if isinstance(series, pd.DataFrame) and time is None else None
     timeline = build_timeline(roles, labels, step, day_first, timezone)
     lags = read_windows(windows, timeline.step, int(timeline.ages.max()))

@@ -168,9 +168,9 @@ def _find_grid(
     notes = []
     if off.max() > 1e-3 and not months:
         notes.append("Times that lie slightly off the grid count as the nearest step.")
-    if isinstance(stamps, pd.DatetimeIndex) and size == _DAY and whole.sum() > 14:
-        weekdays_only = stamps.day_of_week.max() < 5
-        notes += [f"Weekends count as gaps; the step {BUSINESS_DAY!r} skips them."] * weekdays_only
+    is_daily = size == _DAY and whole.sum() > 14
+    if is_daily and isinstance(stamps, pd.DatetimeIndex) and stamps.day_of_week.max() < 5:
+        notes.append(f"Weekends count as gaps; the step {BUSINESS_DAY!r} skips them.")
     return _as_ticks(np.r_[0, np.cumsum(whole)]), length, text, notes
 
 

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterable, Sequence
 from datetime import timedelta
+from itertools import islice
 from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from causalprism import limits
 from causalprism.errors import InputError
 from causalprism.phrases import plural
 
@@ -36,16 +38,20 @@ class Window(NamedTuple):
         return plural(self.end, "step") if self.width == 1 else f"{self.start}–{self.end} steps"
 
 
+def list_windows(windows: Iterable[WindowLike] | Lag) -> list[WindowLike]:
+    if isinstance(windows, str) or not isinstance(windows, Iterable):
+        return [windows]
+    listed = list(islice(windows, limits.CANDIDATE_CAUSES + 1))
+    if not listed:
+        raise InputError("Give at least one window, such as 1 or 2:5.")
+    return listed
+
+
 def read_windows(
     windows: Iterable[WindowLike], step: pd.Timedelta | None, longest: int
 ) -> tuple[Window, ...]:
     """The distinct windows in steps, for a series whose times lie up to ``longest`` steps apart."""
-    if isinstance(windows, str) or not isinstance(windows, Iterable):
-        windows = [windows]
-    found = tuple(dict.fromkeys(_read_window(window, step, longest) for window in windows))
-    if not found:
-        raise InputError("Give at least one window, such as 1 or 2:5.")
-    return found
+    return tuple(dict.fromkeys(_read_window(window, step, longest) for window in windows))
 
 
 def _read_window(window: WindowLike, step: pd.Timedelta | None, longest: int) -> Window:
