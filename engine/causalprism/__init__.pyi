@@ -1,9 +1,15 @@
 from .errors import Cancelled as Cancelled
 from .errors import InputError as InputError
+from .files.networks import read_graph as read_graph
+from .files.networks import read_model as read_model
 from .files.networks import read_network as read_network
+from .files.networks import write_network as write_network
+from .files.observations import match_tables as match_tables
 from .files.saved import save_problem as save_problem
 from .files.sources import Upload as Upload
+from .files.spreadsheets import write_table as write_table
 from .files.tables import read_table as read_table
+from .mixtures.conditions import disentangle_conditions as disentangle_conditions
 from .mixtures.examples import example as example
 from .mixtures.lifting.exact import disentangle_exact as disentangle_exact
 from .mixtures.lifting.loop import Detour as Detour

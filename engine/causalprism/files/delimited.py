@@ -54,6 +54,13 @@ def split_text(text: str, expect: Collection[str]) -> tuple[pd.DataFrame, Layout
     return pd.DataFrame(columns, index=lines, copy=False), layout, separator
 
 
+def text_rows(text: str) -> Iterator[tuple[int, list[str]]]:
+    """Every row with its line, for a short list whose rows may differ in length."""
+    data = text.encode()
+    separator = _best_split(data)[0]
+    return _rows(data, " " if separator == _NO_SEPARATOR else separator, strict=False)
+
+
 def _rows(data: bytes, separator: str, *, strict: bool) -> Iterator[tuple[int, list[str]]]:
     lines = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", newline="")
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)

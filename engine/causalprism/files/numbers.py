@@ -30,7 +30,9 @@ def parse_numbers(texts: Any, *, comma_is_decimal: bool) -> Floats:
         pc.cast(texts[:100], pa.float64())
         return _floats(texts)
     except pa.ArrowInvalid:
-        written = pc.utf8_trim_whitespace(texts)
+        if len(texts) > 1000:  # a column of words shows itself at once
+            parse_numbers(texts[:100], comma_is_decimal=True)
+    written = pc.utf8_trim_whitespace(texts)
     missing = pc.is_in(pc.ascii_lower(written), pa.array(MISSING_WORDS, written.type))
     texts = pc.replace_substring(pc.if_else(missing, None, written), "−", "-")
     spaced = pc.match_substring_regex(texts, _SPACED_THOUSANDS)

@@ -12,6 +12,7 @@ MISSING_WORDS = frozenset(["", "na", "n/a", "#n/a", "<na>", "nan", "null", "none
 """What stands for "no value", in lower case, wherever it is not the name of a state."""
 
 _NUMBER = re.compile(r"[-+−]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][-+]?[0-9]{1,3})?")
+_FORMULA = re.compile(r"[\t\r]|\s*[-+=@＝＋－＠]")
 
 
 def cell_text(value: object) -> str:
@@ -23,6 +24,11 @@ def cell_text(value: object) -> str:
     return str(value)
 
 
+def defused(text: str) -> str:
+    """Text that a spreadsheet will not take for a formula."""
+    return f"'{text}" if _FORMULA.match(text) and number(text) is None else text
+
+
 def number(text: str) -> Decimal | None:
     """The exact value of a number with a decimal point or comma, or None for other text."""
     text = text.strip()
@@ -30,7 +36,9 @@ def number(text: str) -> Decimal | None:
 
 
 def folded(text: str) -> str:
-    """A name without its case and spaces."""
+    """A name without its case and spaces, or the apostrophe that ``defused`` adds."""
+    if text.startswith("'") and _FORMULA.match(text, 1):
+        text = text[1:]
     return "".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 

@@ -90,6 +90,12 @@ class Table:
         except NotANumberError as error:
             return error.is_ambiguous
 
+    def text_rows(self) -> list[tuple[int, Sequence[str]]]:
+        """The header and then each row, as text, numbered from 1."""
+        body = self.frame.astype(object).where(self.frame.notna(), None).to_numpy().tolist()
+        rows = [self.columns, *body] if self.has_header else body
+        return [(line, [cell_text(cell) for cell in row]) for line, row in enumerate(rows, 1)]
+
     def take(self, positions: Integers) -> Table:
         """Some of the rows, which keep their places."""
         return replace(self, frame=self.frame.take(positions))

@@ -15,7 +15,7 @@ from causalprism.arrays import Booleans
 from causalprism.errors import InputError
 from causalprism.files.delimited import split_text
 from causalprism.files.layout import Layout
-from causalprism.files.sources import Source, Upload, decoded, load, naming
+from causalprism.files.sources import Source, Upload, decoded, load, naming, require_unpacked_size
 from causalprism.files.table import Table, column_names
 from causalprism.phrases import plural
 
@@ -25,6 +25,7 @@ TableSource = Source | pd.DataFrame | Table
 
 _WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".gz", *_WORKBOOK_SUFFIXES, ".parquet")
+_PARQUET_START = b"PAR1\x15"
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _NOT_A_TABLE = re.compile(
     r"""\s*(<\?xml|<!doctype|<html|%PDF|[\[{]\s*[\[{"]|(network|net|dag)\b[^\n{]*\s*\{)""", re.I
@@ -52,8 +53,12 @@ def read_table(
     return table
 
 
+def is_binary_table(data: bytes) -> bool:
+    return data.startswith((_PARQUET_START, *_WORKBOOK_STARTS))
+
+
 def _file_table(file: Upload, expect: Collection[str]) -> Table:
-    if file.data.startswith(b"PAR1\x15"):
+    if file.data.startswith(_PARQUET_START):
         return _typed_table(file.name, _parquet_frame(file.data))
     if file.data.startswith(_WORKBOOK_STARTS):
         from causalprism.files.workbooks import split_workbook
@@ -74,10 +79,8 @@ def _parquet_frame(data: bytes) -> pd.DataFrame:
         file = pyarrow.parquet.ParquetFile(pa.BufferReader(data))
         cells = file.metadata.num_rows * file.metadata.num_columns
         limits.require_within(limits.PARQUET_CELLS, cells, "cells")
-        # As dictionaries, long texts that repeat take their room only once.
-        file = pyarrow.parquet.ParquetFile(
-            pa.BufferReader(data), read_dictionary=file.schema_arrow.names
-        )
+        groups = map(file.metadata.row_group, range(file.metadata.num_row_groups))
+        require_unpacked_size(sum(group.total_byte_size for group in groups))
         frame: pd.DataFrame = file.read().to_pandas()
     except InputError:
         raise

@@ -130,3 +130,10 @@ def in_declared_order(states: States, nodes: Mapping[str, Node]) -> list[Node]:
     if bare := [name for name in states if name not in nodes]:
         raise InputError(f"There is no CPD for {listing(bare)}. The file may be cut short.")
     return [nodes[name] for name in states]
+
+
+def not_a_chance_node(name: str, kind: str) -> InputError:
+    return InputError(
+        f"Node {name} is of type {kind!r}. Only discrete chance nodes with a full table are read; "
+        "convert or remove it in the program that made the file."
+    )

@@ -1,0 +1,189 @@
+"""``causalprism disentangle``: from a network and tables to targets and weights."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from causalprism.commands import common
+from causalprism.errors import InputError
+
+if TYPE_CHECKING:
+    from causalprism.files.levels import Levels
+    from causalprism.files.observations import Experiment
+    from causalprism.mixtures.result import Result
+
+_DESCRIPTION = """\
+Find the do() interventions that hit the rows of MIXED, and the share of each.
+With baseline rows the CPDs are estimated, and a graph is enough. Without them,
+the network's own CPDs are taken as known."""
+
+_EXAMPLES = """\
+examples:
+  causalprism disentangle alarm.bif patients.csv
+  causalprism disentangle graph.dagitty treated.csv --baseline control.csv
+  causalprism disentangle edges.csv cells.xlsx --condition drug --control DMSO \\
+      --levels 3 --report cells.html
+
+A refusal is one message on standard error, and exit status 2."""
+
+
+def add_parser(subparsers: common.Subparsers) -> None:
+    parser = subparsers.add_parser(
+        "disentangle",
+        help="find the hidden interventions in a table of rows",
+        description=_DESCRIPTION,
+        epilog=_EXAMPLES,
+        usage="%(prog)s NETWORK MIXED [options]",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.set_defaults(run=run)
+    add = parser.add_argument
+    add("network", metavar="NETWORK", help="BIF, XMLBIF, NET, XDSL, JSON, DAGitty or an edge list")
+    add("mixed", metavar="MIXED", help="the perturbed rows: CSV, TSV, xlsx or Parquet")
+
+    add = parser.add_argument_group("the baseline").add_argument
+    add("--baseline", metavar="FILE", help="rows that no intervention hit")
+    add("--condition", metavar="COLUMN", help="solve each condition in this column of MIXED")
+    add(
+        "--control",
+        metavar="VALUE",
+        action="append",
+        help="the condition that is the baseline; repeat it to pool several "
+        "(default: the one named control, baseline or the like)",
+    )
+
+    add = parser.add_argument_group("reading the tables").add_argument
+    add(
+        "--column",
+        metavar="NODE=NAME",
+        action="append",
+        type=_pair,
+        help="a node's column, where the names differ; may be repeated",
+    )
+    add("--counts", metavar="COLUMN", help="how many observations each row stands for")
+    add(
+        "--levels",
+        metavar="[NODE=]K",
+        action="append",
+        type=_levels_entry,
+        help="cut numeric columns, or one node's, into K levels at the baseline's quantiles",
+    )
+
+    add = parser.add_argument_group("solving").add_argument
+    add(
+        "--method",
+        choices=["likelihood", "lifting"],
+        default="likelihood",
+        help="likelihood (the default) gives intervals and checks; lifting is the paper's method",
+    )
+    add("--resamples", metavar="N", type=int, default=0, help="measure stability on N resamples")
+    add("--seed", metavar="N", type=int, default=0, help="the random seed (default: 0)")
+    add("--epsilon", metavar="E", type=float, help="lifting: the least weight (default: 0.001)")
+    add("--delta", metavar="D", type=float, help="lifting: the CPDs' smoothing (default: 1/rows)")
+
+    add = parser.add_argument_group("output").add_argument
+    add("--json", action="store_true", help="print JSON instead of a table")
+    add("--report", metavar="FILE.html", help="save a report that opens offline")
+    add("--table", metavar="FILE", help="save the targets and weights as .csv or .xlsx")
+
+
+def run(options: argparse.Namespace) -> None:
+    from causalprism.files.networks import read_model
+    from causalprism.files.observations import match_tables
+    from causalprism.files.spreadsheets import require_table_suffix, write_table
+    from causalprism.mixtures.conditions import conditions_frame, solve_conditions
+
+    inputs = {"Network": options.network, "Mixed": options.mixed, "Baseline": options.baseline}
+    common.check_outputs([options.report, options.table], inputs.values())
+    if options.table is not None:
+        require_table_suffix(options.table)
+    write_report = common.report_writer("disentangle", options.report)
+    with common.progress_bar() as progress:
+        progress(0, "Reading the files")
+        experiment = match_tables(
+            read_model(options.network),
+            options.mixed,
+            options.baseline,
+            condition=options.condition,
+            control=options.control,
+            counts=options.counts,
+            levels=_levels(options.levels or []),
+            columns=dict(options.column or []),
+        )
+        names = ("method", "epsilon", "delta", "seed", "resamples")
+        solving = {name: getattr(options, name) for name in names}
+        results = solve_conditions(experiment, progress=progress, **solving)
+    try:
+        if options.table is not None:
+            write_table(conditions_frame(results), options.table)
+        files = {role: Path(path).name for role, path in inputs.items() if path}
+        write_report(results, files, _settings(options))
+    finally:  # a file that fails to save must not take the answer with it
+        if options.json:
+            common.print_json(_as_json(results, experiment))
+        else:
+            print(_as_text(results, experiment))
+
+
+def _pair(text: str) -> tuple[str, str]:
+    node, _, column = text.partition("=")
+    if not node or not column:
+        raise argparse.ArgumentTypeError(f"expected NODE=NAME, not {text!r}")
+    return node, column
+
+
+def _levels_entry(text: str) -> tuple[str, int]:
+    node, _, count = text.rpartition("=")
+    if not count.strip().isdecimal():
+        raise argparse.ArgumentTypeError(f"expected a number such as 3, or NODE=3, not {text!r}")
+    return node, int(count)
+
+
+def _levels(entries: list[tuple[str, int]]) -> Levels:
+    levels = dict(entries)
+    if "" in levels and len(levels) > 1:
+        raise InputError("Give --levels one number for all columns, or NODE=K for each; not both.")
+    return levels.get("", levels or None)
+
+
+def _settings(options: argparse.Namespace) -> dict[str, str]:
+    """The options that shaped the result, as the report lists them."""
+    settings = {
+        "Method": options.method,
+        "Condition column": options.condition,
+        "Control": ", ".join(options.control or []),
+        "Counts column": options.counts,
+        "Columns": ", ".join(f"{node} = {column}" for node, column in options.column or []),
+        "Levels": ", ".join(f"{n} = {k}" if n else str(k) for n, k in options.levels or []),
+        "Resamples": options.resamples or None,
+        "Seed": options.seed if options.method == "likelihood" else None,
+        "Epsilon": options.epsilon,
+        "Delta": options.delta,
+    }
+    return {name: str(value) for name, value in settings.items() if value not in (None, "")}
+
+
+def _as_json(results: Mapping[str, Result], experiment: Experiment) -> dict[str, Any]:
+    from dataclasses import asdict
+
+    from causalprism.version import __version__
+
+    plain = {name: result.to_dict() for name, result in results.items()}
+    tables = [asdict(reading) for reading in experiment.readings()]
+    return plain.get("", {"conditions": plain}) | {"tables": tables, "version": __version__}
+
+
+def _as_text(results: Mapping[str, Result], experiment: Experiment) -> str:
+    from dataclasses import replace
+
+    if "" in results:
+        return repr(results[""])
+    # What holds for every condition is said once, at the end.
+    blocks = []
+    for name, result in results.items():
+        own = tuple(note for note in result.notes if note not in experiment.notes)
+        blocks.append(f"{name}\n{'-' * len(name)}\n{replace(result, notes=own)!r}")
+    return "\n\n".join([*blocks, "\n".join(experiment.notes)]).rstrip()
