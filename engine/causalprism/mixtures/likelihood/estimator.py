@@ -6,6 +6,9 @@ import numpy as np
 
 from causalprism.arrays import Seed
 from causalprism.errors import InputError
+from causalprism.mixtures.likelihood import checks
+from causalprism.mixtures.likelihood.ambiguity import ambiguities
+from causalprism.mixtures.likelihood.independence import dependences
 from causalprism.mixtures.likelihood.intervals import intervals
 from causalprism.mixtures.likelihood.result import Estimate
 from causalprism.mixtures.likelihood.sample import distinct
@@ -38,11 +41,18 @@ def estimate(
     fit = search(sample, tables, rng, part(watch, 0.05, 0.85))
 
     watch(0.85, "Working out the intervals")
-    order = np.argsort(-fit.weights, kind="stable")
-    targets, bounds = [fit.targets[index] for index in order], intervals(fit)
-    mixture = Mixture(zip(map(sample.values.named, targets), fit.weights[order], strict=True))
-    if baseline is not None:
-        network = fitted_network(network, baseline, tables, fit.cpds.counts)
+    weights, bounds = fit.weights, intervals(fit)
+    order = np.argsort(-weights, kind="stable")
+    targets = [fit.targets[index] for index in order]
+    mixture = Mixture(zip(map(sample.values.named, targets), weights[order], strict=True))
+    watch(0.92, "Checking the model")
+    rivals = ambiguities(fit, network)
+    if baseline is None:
+        found = [checks.impossible_rows(fit)]
+    else:
+        broken = dependences(network, baseline, rng, watch.pulse)
+        found = [checks.independences(broken), *checks.coverage(fit, network)]
+        network = fitted_network(network, fit.tables, fit.cpds.counts, watch.pulse)
 
     shares = None
     if resamples:
@@ -53,7 +63,7 @@ def estimate(
         mixture=mixture,
         method="likelihood",
         network=network,
-        intervals=tuple(bounds[index] for index in order),
+        intervals=tuple(map(tuple, bounds[order].tolist())),
         rows=observations.mixed.total,
         baseline_rows=None if baseline is None else baseline.total,
         rows_left_out=sum(
@@ -61,6 +71,8 @@ def estimate(
         ),
         notes=observations.notes,
         mixed=observations.mixed,
+        checks=(*found, checks.enough_rows(fit), checks.simplicity(mixture, shares)),
+        ambiguities=rivals,
         stability=shares,
         resamples=resamples,
     )

@@ -14,18 +14,17 @@ import numpy as np
 
 from causalprism.arrays import Floats, Integers
 from causalprism.mixtures.likelihood.fit import Fit, Move
-from causalprism.mixtures.likelihood.sample import spans
+from causalprism.mixtures.likelihood.holding import Holding
 from causalprism.mixtures.likelihood.special import log_gamma
 from causalprism.mixtures.likelihood.values import Coded
 
-_NEGLIGIBLE = 0.01
 _MOSTLY = 0.7
 _MOST_DIFFERENT_NODES = 2
 
 
 def handovers(fit: Fit) -> Iterator[tuple[Move, float]]:
     """Each move, with the gain in evidence to be expected of it."""
-    holdings = {t: _Holding(fit, index) for index, t in enumerate(fit.targets) if t}
+    holdings = {t: Holding(fit, index) for index, t in enumerate(fit.targets) if t}
     node_of = fit.sample.values.node
     for target, holding in holdings.items():
         gone = frozenset([target])
@@ -33,7 +32,7 @@ def handovers(fit: Fit) -> Iterator[tuple[Move, float]]:
         for value in target:
             if target - {value} not in fit.targets:
                 yield Move(gone, target - {value}), gains[node_of[value]]
-        growth = holding.growth()
+        growth = _growth(fit, holding)
         for value, gain in growth.items():
             yield Move(gone, target | {value}), gain
         if len(growth) > 1:
@@ -85,40 +84,26 @@ def _change(fit: Fit, added: Floats) -> Floats:
         return np.bincount(node[changed], after - before, nodes).astype(float)
 
     counts = fit.cpds.counts
-    totals, more = (np.add.reduceat(cells, tables.starts) for cells in (counts, added))
+    totals, more = tables.divisors(counts), np.add.reduceat(added, tables.starts)
     return by_node(counts, added, tables.node) - by_node(totals, more, tables.node[tables.starts])
 
 
-class _Holding:
-    """The rows that one target holds, and their count in each cell."""
-
-    def __init__(self, fit: Fit, index: int) -> None:
-        self.fit, sample = fit, fit.sample
-        self.is_set = sample.values.sets(fit.targets[index])
-        self.rows = np.flatnonzero(fit.ratios[index] > _NEGLIGIBLE / fit.weights[index])
-        self.shares = np.minimum(fit.ratios[index, self.rows] * fit.weights[index], 1)
-        self.held = self.shares * sample.counts[self.rows]
-        self.tally = np.zeros(len(fit.cpds.counts))
-        for span in spans(len(self.rows), len(sample.codes), sample.pulse):
-            cells = sample.cells.take(self.rows[span], axis=0)
-            np.add.at(self.tally, cells.ravel(), self.held[span].repeat(cells.shape[1]))
-
-    def growth(self) -> dict[int, float]:
-        """Values that most of the rows show, where setting them too is expected to gain."""
-        fit, values = self.fit, self.fit.sample.values
-        shown = np.bincount(fit.tables.value, self.tally, len(values))
-        common = (shown > _MOSTLY * self.held.sum()) & ~self.is_set[values.node]
-        if not common.any():
-            return {}
-        spare = np.maximum(fit.cpds.counts - fit.tables.pseudo, 0)
-        released = _change(fit, -np.minimum(self.tally * common[fit.tables.value], spare))
-        counts, gains = fit.sample.counts[self.rows], {}
-        for value in np.flatnonzero(common).tolist():
-            fit.sample.pulse()
-            node = values.node[value]
-            shows = fit.sample.codes[node, self.rows] == values.code[value]
-            surprise = fit.cpds.surprise[self.rows, node] * shows
-            # Under fixed CPDs the gain is exact; the rest is what the CPDs had absorbed.
-            fixed = counts @ np.log(1 + 1e-9 + self.shares * (np.exp(surprise) * shows - 1))
-            gains[value] = float(fixed + released[node] - self.held @ surprise)
-        return {value: gain for value, gain in gains.items() if gain > 0}
+def _growth(fit: Fit, holding: Holding) -> dict[int, float]:
+    """Values that most of a target's rows show, where setting them too is expected to gain."""
+    values, tables = fit.sample.values, fit.tables
+    shown = np.bincount(tables.value, holding.tally, len(values))
+    common = (shown > _MOSTLY * holding.held.sum()) & ~holding.is_set[values.node]
+    if not common.any():
+        return {}
+    spare = np.maximum(fit.cpds.counts - tables.pseudo, 0)
+    released = _change(fit, -np.minimum(holding.tally * common[tables.value], spare))
+    counts, gains = fit.sample.counts[holding.rows], {}
+    for value in np.flatnonzero(common).tolist():
+        fit.sample.pulse()
+        node = values.node[value]
+        shows = fit.sample.codes[node, holding.rows] == values.code[value]
+        surprise = fit.cpds.surprise[holding.rows, node] * shows
+        # Under fixed CPDs the gain is exact; the rest is what the CPDs had absorbed.
+        fixed = counts @ np.log(1 + 1e-9 + holding.shares * (np.exp(surprise) * shows - 1))
+        gains[value] = float(fixed + released[node] - holding.held @ surprise)
+    return {value: gain for value, gain in gains.items() if gain > 0}

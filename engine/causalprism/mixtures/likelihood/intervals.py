@@ -15,7 +15,7 @@ _CERTAIN = 1e-3
 _MOST_STEPS = 40
 
 
-def intervals(fit: Fit) -> list[tuple[float, float]]:
+def intervals(fit: Fit) -> Floats:
     """95% intervals: Wilson's, for as many labelled rows as would give the same variance."""
     weights = fit.weights
     spread = weights * (1 - weights)
@@ -24,10 +24,8 @@ def intervals(fit: Fit) -> list[tuple[float, float]]:
         rows = np.clip(spread / _variances(fit), 1e-9, rows)
     centre = weights + _Z**2 / (2 * rows)
     reach = _Z * np.sqrt(spread / rows + (_Z / (2 * rows)) ** 2)
-    low, high = np.clip((centre + [[-1], [1]] * reach) / (1 + _Z**2 / rows), 0, 1)
-    return list(
-        zip(np.minimum(low, weights).tolist(), np.maximum(high, weights).tolist(), strict=True)
-    )
+    low, high = np.clip(np.array([centre - reach, centre + reach]) / (1 + _Z**2 / rows), 0, 1)
+    return np.column_stack([np.minimum(low, weights), np.maximum(high, weights)])
 
 
 def _variances(fit: Fit) -> Floats:

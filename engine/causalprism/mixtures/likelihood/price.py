@@ -1,4 +1,4 @@
-"""What a target must add to the log-likelihood to be reported.
+"""What targets must add to the log-likelihood to be reported: minus the log of a prior.
 
 The best of M useless targets gains about ln M by chance. So a target pays the log of the number of
 targets like it, and a margin that grows slowly with the rows.
@@ -10,11 +10,13 @@ from collections.abc import Collection
 
 import numpy as np
 
-from causalprism.mixtures.likelihood.values import Coded, Values
+from causalprism.mixtures.likelihood.values import EMPTY, Coded, Values
 
-_MARGIN = 0.5
+_MARGIN = 1.5
 _NO_INTERVENTION = 1.0
-_BREAKING_EXCLUSION = 2.0
+_LEAST_FOR_A_NODE = 0.3
+_BREAKING_EXCLUSION = 2.5
+_MOST_REBATED = 6
 
 
 class Prices:
@@ -22,21 +24,39 @@ class Prices:
         self._node: list[int] = values.node.tolist()
         self._sizes: list[int] = values.sizes.tolist()
         nodes = len(values.sizes)
+        by_value = np.log(np.maximum(values.sizes - 1, 1.5))[values.node]
         # Past half of the nodes there are fewer choices, but a larger target is never cheaper.
-        choices = [max((nodes - size) / (size + 1), 1) for size in range(nodes)]
-        self._by_size = [0.0, *np.cumsum(np.log(choices)).tolist()]
-        self._by_value = np.log(np.maximum(values.sizes - 1, 1.5))[values.node].tolist()
+        choices = np.log((nodes - np.arange(nodes)) / np.arange(1, nodes + 1))
+        choices = np.maximum(choices, _LEAST_FOR_A_NODE - by_value.min())
+        self._by_size: list[float] = [0.0, *np.cumsum(choices).tolist()]
+        self._by_value: list[float] = by_value.tolist()
         self._margin = _MARGIN + math.log(max(rows, 1)) / 4
-        self._known: dict[Coded, float] = {frozenset(): _NO_INTERVENTION}
+        self._known = {EMPTY: _NO_INTERVENTION}
 
-    def of(self, target: Coded) -> float:
+    def least(self, target: Coded, among: int) -> float:
+        """The least that ``target`` adds to the total as one of ``among``."""
+        return self._alone(target) - (_rebate(among - 1) if target else 0)
+
+    def total(self, targets: Collection[Coded]) -> float:
+        used = Counter(self._node[value] for value in EMPTY.union(*targets))
+        exclusion = math.fsum(_exclusion(self._sizes[node], n) for node, n in used.items())
+        rebates = sum(map(_rebate, range(1 + sum(map(bool, targets)))))
+        return math.fsum(map(self._alone, targets)) + exclusion - rebates
+
+    def _alone(self, target: Coded) -> float:
         if target not in self._known:
             states = math.fsum(self._by_value[value] for value in target)
             self._known[target] = self._margin + self._by_size[len(target)] + states
         return self._known[target]
 
-    def total(self, targets: Collection[Coded]) -> float:
-        """The targets' prices, and a little for each node of which they use every state."""
-        used = Counter(self._node[value] for value in frozenset().union(*targets))
-        exhausted = sum(count == self._sizes[node] for node, count in used.items())
-        return math.fsum(map(self.of, targets)) + _BREAKING_EXCLUSION * exhausted
+
+def _rebate(position: int) -> float:
+    """There are k! times fewer sets of k targets than lists of them, so the first is dearest."""
+    return math.log(min(max(position, 1), _MOST_REBATED))
+
+
+def _exclusion(states: int, used: int) -> float:
+    """Minus the log of the chance that a node's excluded value is among those left unused."""
+    if used == states:
+        return math.log(states) + _BREAKING_EXCLUSION
+    return math.log(states / (states - used))

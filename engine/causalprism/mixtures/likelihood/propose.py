@@ -28,8 +28,8 @@ def _one_by_one(
     total, counts = fit.sample.total, fit.sample.counts
     lifted = np.ones(len(counts))
     chosen: dict[Coded, float] = {}
-    for one in sorted(found, key=lambda one: prices.of(one.target) - one.gain):
-        bar = discount * prices.of(one.target)
+    for one in sorted(found, key=lambda one: prices.least(one.target, 1) - one.gain):
+        bar = discount * prices.least(one.target, len(fit.targets) + 1)
         if one.gain >= bar and len(chosen) < _MOST_NEW:
             fit.sample.pulse()
             weight, gain = best_addition(counts[one.rows], one.ratio / lifted[one.rows], total)
@@ -53,7 +53,11 @@ def _with_room_made(
     price, chosen = prices.total(fit.targets), {}
     for index, target in enumerate(others):
         fit.sample.pulse()
-        weight, gain, extra = steps[index], steps[index] * slopes[index] / 2, prices.of(target)
+        weight, gain, extra = (
+            steps[index],
+            steps[index] * slopes[index] / 2,
+            prices.least(target, size + 1),
+        )
         if displaces[index]:
             weights, gain = model.best([*range(size), size + index])
             staying = [t for i, t in enumerate(fit.targets) if weights[i] > fit.weights[i] / 2]

@@ -54,8 +54,11 @@ class Estimate(Result):
         return pd.DataFrame(columns, index=self.mixed.labels)
 
     def remarks(self) -> tuple[str, ...]:
-        warnings = [check.sentence for check in self.checks if not check.passed]
-        return (*super().remarks(), *warnings, *(one.sentence for one in self.ambiguities))
+        findings: list[Check | Ambiguity] = [*self.checks, *self.ambiguities]
+        warnings = [finding.sentence for finding in findings if not finding.passed]
+        # Nearly every target has rivals that break exclusion, so only the first are spelt out.
+        settled = [one.sentence for one in self.ambiguities if one.passed][:2]
+        return (*super().remarks(), *warnings, *settled)
 
     def to_dict(self) -> dict[str, Any]:
         plain = super().to_dict()
@@ -71,6 +74,7 @@ class Estimate(Result):
                     "target": dict(one.target),
                     "alternatives": [dict(target) for target in one.alternatives],
                     "sentence": one.sentence,
+                    "passed": one.passed,
                 }
                 for one in self.ambiguities
             ],

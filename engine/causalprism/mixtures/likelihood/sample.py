@@ -82,15 +82,25 @@ class Sample:
             self._agreeing[target] = np.flatnonzero(agrees)
         return self._agreeing[target]
 
-    def recounted(self, counts: Floats) -> Sample:
+    def tally(self, rows: Integers, amounts: Floats, cells: int) -> Floats:
+        """For each of the ``cells``, the sum of the ``amounts`` of the ``rows`` that use it."""
+        tally = np.zeros(cells)
+        for span in spans(len(rows), len(self.codes), self.pulse):
+            used = self.cells.take(rows[span], axis=0)
+            np.add.at(tally, used.ravel(), amounts[span].repeat(len(self.codes)))
+        return tally
+
+    def thinned(self, rows: int, rng: np.random.Generator) -> Sample:
+        counts = thinned_counts(self.counts, rows, rng)
         kept = np.flatnonzero(counts)
         codes, cells = self.codes.take(kept, axis=1), self.cells.take(kept, axis=0)
         return Sample(self.values, codes, cells, counts[kept], self.pulse)
 
-    def thinned(self, rows: float, rng: np.random.Generator) -> Sample:
-        """A random part of about ``rows`` observations, each taken at most once."""
-        ends = np.cumsum(self.counts)
-        stride = ends[-1] / rows
-        # One observation from each stride: less noisy than independent draws, and as quick.
-        picks = (np.arange(int(rows)) + rng.random(int(rows))) * stride
-        return self.recounted(np.bincount(ends.searchsorted(picks), minlength=len(self)) * 1.0)
+
+def thinned_counts(counts: Floats, rows: int, rng: np.random.Generator) -> Floats:
+    """The counts of a random part that has ``rows`` of the observations."""
+    ends = np.cumsum(counts)
+    # One observation from each stride: less noisy than independent draws, and as quick.
+    picks = (np.arange(rows) + rng.random(rows)) / rows * ends[-1]
+    thinned = np.bincount(ends[:-1].searchsorted(picks, side="right"), minlength=len(counts))
+    return np.asarray(thinned * min(ends[-1] / rows, 1.0))

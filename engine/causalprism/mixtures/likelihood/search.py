@@ -1,6 +1,7 @@
 """The search for the mixture of greatest merit: propose, fit, simplify, until nothing improves."""
 
-from collections.abc import Callable
+from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -11,10 +12,10 @@ from causalprism.mixtures.likelihood.sample import Sample
 from causalprism.mixtures.likelihood.simplify import merit, prune, simplify
 from causalprism.mixtures.likelihood.tables import Tables
 from causalprism.mixtures.likelihood.values import EMPTY
-from causalprism.phrases import plural
 from causalprism.progress import Progress, part
 
 _FIRST_ROWS = 2**14
+_FEWEST_ROWS = 2**10
 _GROWTH = 64
 _MOST_ROUNDS = 30
 _MOST_SKETCHES = 3
@@ -24,22 +25,37 @@ def search(sample: Sample, tables: Tables, rng: np.random.Generator, progress: P
     """Search a small part of the rows first, so that all of them need only a round or two."""
     stages = [sample.thinned(rows, rng) for rows in _stage_sizes(sample, tables)] + [sample]
     ends = np.cumsum([0, *map(len, stages)]) / sum(map(len, stages))
-    mixture, counts = {EMPTY: 1.0}, None
-    for index, stage in enumerate(stages):
-        fit = fit_weights(stage, tables, tables.start(stage, counts), {EMPTY: 0.0, **mixture})
+    fit = None
+    for stage, span in zip(stages, pairwise(ends), strict=True):
         prices = Prices(stage.values, stage.total)
-        fit = fit if index else _sketch(fit, prices)
-        fit = _climb(fit, prices, part(progress, *ends[index : index + 2]))
-        mixture, counts = fit.mixture, fit.cpds.counts
-    return fit.settled(within=0.01)
+        if fit is None:
+            fit = _sketch(fit_weights(stage, tables, tables.start(stage), {EMPTY: 1.0}), prices)
+        else:
+            fit = _carried_over(fit, stage)
+        fit = _climb(fit, prices, part(progress, *span))
+    assert fit is not None
+    return fit.settled(within=0.02)
 
 
-def _stage_sizes(sample: Sample, tables: Tables) -> list[float]:
-    sizes, rows = [], float(_FIRST_ROWS)
-    while 2 * rows < len(sample) and 2 * rows < sample.total:
-        sizes.append(rows)
-        rows *= _GROWTH
+def _stage_sizes(sample: Sample, tables: Tables) -> list[int]:
+    # Far more mixed rows than baseline rows would show the baseline's noise as many targets.
+    first = max(round(min(tables.baseline_rows, _FIRST_ROWS)), _FEWEST_ROWS)
+    is_lopsided = 4 * max(tables.baseline_rows, first / 2) < sample.total
+    sizes = [first] if is_lopsided or 2 * first < min(len(sample), sample.total) else []
+    while sizes and 2 * _GROWTH * sizes[-1] < min(len(sample), sample.total):
+        sizes.append(_GROWTH * sizes[-1])
     return sizes
+
+
+def _carried_over(fit: Fit, sample: Sample) -> Fit:
+    """The targets and CPDs of ``fit``, on more rows."""
+    tables, start = fit.tables, {EMPTY: 0.0} | fit.mixture
+    fit = fit_weights(sample, tables, tables.start(sample, fit.cpds.counts), start)
+    if 2 * tables.baseline_rows < sample.total:
+        # A prior that suits a small baseline may not suit these rows, and targets would mend it.
+        fit = fit.swept()
+        fit = replace(fit, tables=tables.retuned(fit.cpds.counts, sample.pulse))
+    return fit
 
 
 def _sketch(fit: Fit, prices: Prices) -> Fit:

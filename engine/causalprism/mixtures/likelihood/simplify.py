@@ -14,6 +14,11 @@ from causalprism.mixtures.likelihood.price import Prices
 from causalprism.mixtures.likelihood.values import Coded
 from causalprism.mixtures.likelihood.weights import log_likelihood
 
+Refusals = dict[Move, float]
+"""The moves that were tried, each with the merit by which it fell short."""
+
+_NEAR_MISS = 3.0
+
 
 def merit(fit: Fit, prices: Prices) -> float:
     """What the search maximises."""
@@ -24,7 +29,7 @@ def prune(fit: Fit, prices: Prices, discount: float) -> Fit:
     """Remove, many to a refit, targets that plainly earn less than ``discount`` of their price."""
     while True:
         model = fit.model()
-        price = discount * np.array([prices.of(target) for target in fit.targets])
+        price = discount * np.array([prices.least(t, len(fit.targets)) for t in fit.targets])
         kept, weights = list(range(len(fit.targets))), fit.weights
         reached, needed = 0.0, set()
         while len(kept) > 1:
@@ -47,41 +52,48 @@ def prune(fit: Fit, prices: Prices, discount: float) -> Fit:
 
 def simplify(fit: Fit, prices: Prices) -> Fit:
     """Make each move that improves the merit, CPDs refitted."""
-    refused: set[Move] = set()
-    handed: set[Move] = set()
+    handed: Refusals = {}
+    refused: Refusals = {}
     while better := _by_handover(fit, prices, handed) or _by_reweighting(fit, prices, refused):
+        if merit(better, prices) <= merit(fit, prices):
+            break
         fit = better
+        # A move that only just failed may pay now.
+        handed, refused = (
+            {move: miss for move, miss in tried.items() if miss > _NEAR_MISS}
+            for tried in (handed, refused)
+        )
     return fit
 
 
-def _by_handover(fit: Fit, prices: Prices, refused: set[Move]) -> Fit | None:
+def _by_handover(fit: Fit, prices: Prices, refused: Refusals) -> Fit | None:
     if fit.tables.known:
         return None
     price, first = prices.total(fit.targets), fit
     hopes = {
         move: gain + price - prices.total(move.applied(fit.targets))
         for move, gain in handovers(fit)
-        if gain > -price
+        if gain > -sum(prices.least(target, 1) + 2 for target in move.gone)
     }
     for move in sorted(hopes, key=hopes.__getitem__, reverse=True):
         if hopes[move] > -1 and move not in refused and move.gone <= set(fit.targets):
             trial = fit.swept(move)
             trial = trial.settled(goal=merit(fit, prices) + prices.total(trial.targets))
-            refused.add(move)
-            if merit(trial, prices) > merit(fit, prices):
+            refused[move] = merit(fit, prices) - merit(trial, prices)
+            if refused[move] < 0:
                 fit = trial
     return None if fit is first else prune(fit.settled(), prices, 1.0)
 
 
-def _by_reweighting(fit: Fit, prices: Prices, refused: set[Move]) -> Fit | None:
+def _by_reweighting(fit: Fit, prices: Prices, refused: Refusals) -> Fit | None:
     for move, start, slack in _promising(fit, prices, refused):
         trial = fit.with_mixture(start)
-        goal = merit(fit, prices) + prices.total(trial.targets) + 1e-6
+        goal = merit(fit, prices) + prices.total(trial.targets)
         if 0 < goal - trial.evidence < (slack - 1) * (fit.evidence - goal):
             trial = trial.settled(goal=goal)
-        refused.add(move)
-        if trial.evidence >= goal:
-            return trial.settled()
+        refused[move] = goal - trial.evidence
+        if refused[move] < 0 and set(trial.targets) != set(fit.targets):
+            return max(trial, trial.settled(), key=lambda one: merit(one, prices))
     return None
 
 
@@ -103,7 +115,7 @@ def _slacks(fit: Fit) -> dict[Coded, float]:
 
 
 def _promising(
-    fit: Fit, prices: Prices, refused: set[Move]
+    fit: Fit, prices: Prices, refused: Refusals
 ) -> list[tuple[Move, dict[Coded, float], float]]:
     """Moves that may pay, best first, each with the weights expected after it and its slack."""
     price, slacks = prices.total(fit.targets), _slacks(fit)

@@ -1,4 +1,4 @@
-"""Two functions that scipy has, but whose import would take longer than a small solve."""
+"""The log of the gamma function. Importing scipy's would take longer than a small solve."""
 
 import math
 
@@ -12,10 +12,3 @@ def log_gamma(x: Floats) -> Floats:
     z = x + 4
     series = (z - 0.5) * np.log(z) - z + (1 / 12 - 1 / (360 * z * z)) / z
     return np.asarray(series + math.log(2 * math.pi) / 2 - np.log(x * (x + 1) * (x + 2) * (x + 3)))
-
-
-def chi_square_tail(statistic: float, freedom: float) -> float:
-    """P(χ² > statistic), by the cube-root approximation of Wilson and Hilferty."""
-    variance = 2 / (9 * freedom)
-    z = (math.cbrt(statistic / freedom) - 1 + variance) / math.sqrt(variance)
-    return math.erfc(z / math.sqrt(2)) / 2

@@ -7,12 +7,13 @@ setting of the parents would explain itself, and hide the intervention that hit 
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from causalprism.arrays import Floats, Integers
-from causalprism.mixtures.likelihood.sample import Pulse, Sample
+from causalprism.mixtures.likelihood.prior import Prior, choose_prior
+from causalprism.mixtures.likelihood.sample import Pulse, Sample, spans
 from causalprism.mixtures.likelihood.special import log_gamma
 from causalprism.mixtures.likelihood.values import Values
 from causalprism.network.model import Network
@@ -21,8 +22,6 @@ from causalprism.network.rows import Rows, family_counts
 
 IMPOSSIBLE = 1e-40
 """Stands in for a zero of a known CPD: small enough that one such row pays for a target."""
-
-_PSEUDO_COUNTS = 2.0 ** np.arange(-5, 3)
 
 
 @dataclass(frozen=True)
@@ -43,8 +42,10 @@ class Tables:
 
     baseline_rows: float
     """Infinite if the CPDs are known."""
+    priors: tuple[Prior, ...]
+    """One for each node, unless the CPDs are known."""
     used: tuple[Integers, ...]
-    """For each node, those rows of its CPD."""
+    """For each node, the rows of its CPD that have cells."""
     setting: Integers
     """For each cell, a number shared by the cells of its CPD row."""
     starts: Integers
@@ -57,6 +58,13 @@ class Tables:
     seen: Floats
     """For each cell, the baseline's count, or the probability if the CPDs are known."""
 
+    waived: Floats
+    """For each CPD row, the prior counts that are left out of its total."""
+
+    def divisors(self, counts: Floats) -> Floats:
+        """For each CPD row, what its ``counts`` are divided by."""
+        return np.asarray(np.add.reduceat(counts, self.starts) - self.waived)
+
     @property
     def known(self) -> bool:
         return self.baseline_rows == np.inf
@@ -65,10 +73,30 @@ class Tables:
         """For each cell, the sum of ``counts`` over its CPD row."""
         return np.asarray(np.bincount(self.setting, counts)[self.setting], dtype=float)
 
+    def retuned(self, counts: Floats, pulse: Pulse) -> Tables:
+        """With priors chosen again from the cells' ``counts``, which include the mixed rows'."""
+        priors = []
+        for prior, used, cells in zip(
+            self.priors, self.used, self.by_node(counts - self.pseudo), strict=True
+        ):
+            pulse()
+            pooled = prior.seen.copy()
+            pooled[used] = cells * (cells > 0.05)
+            priors.append(prior.retuned(pooled))
+        pairs = list(zip(priors, self.used, strict=True))
+        pseudo = np.concatenate([prior.counts(used) for prior, used in pairs], axis=None)
+        waived = np.concatenate([prior.waived(used) for prior, used in pairs])
+        return replace(self, priors=tuple(priors), pseudo=pseudo, waived=waived)
+
+    def by_node(self, cells: Floats) -> list[Floats]:
+        """A number for each cell, as a table of used rows × states for each node."""
+        parts = np.split(cells, np.flatnonzero(np.diff(self.node)) + 1)
+        return [part.reshape(len(used), -1) for part, used in zip(parts, self.used, strict=True)]
+
     def start(self, sample: Sample, counts: Floats | None = None) -> Cpds:
         """The CPDs that ``counts`` give, by default those of the baseline alone."""
         counts = self.pseudo + self.seen if counts is None else counts
-        by_cell = np.log(self.totals(counts) / counts)
+        by_cell = np.log(self.divisors(counts)[self.setting] / counts)
         surprise = np.empty(sample.cells.shape)
         for span in sample.spans():
             surprise[span] = by_cell[sample.cells[span]]
@@ -85,7 +113,7 @@ class Tables:
             natural = np.matmul(ratios[:, span].T, alone, out=surprise[span])
             weighted = natural * sample.counts[span, None]
             np.add.at(counts, sample.cells[span].ravel(), weighted.ravel())
-        totals = np.bincount(self.setting, counts).astype(float)
+        totals = self.divisors(counts)
         evidence = log_gamma(counts).sum() - log_gamma(totals).sum()
         totals = totals[self.setting]
         for span in sample.spans():
@@ -106,60 +134,59 @@ def tabulate(
 ) -> tuple[Sample, Tables]:
     """Lay out the cells that the ``mixed`` rows use."""
     cells = np.empty((len(network), len(mixed)), dtype=np.int32)
-    used, widths, pseudo, seen, first = [], [], [], [], 0
+    used, priors, pseudo, seen, waived, first = [], [], [], [], [], 0
     for line, node in zip(cells, network, strict=True):
         pulse()
-        rows = network.cpd_rows(node.name, mixed.codes)
+        states, rows = len(node.states), network.cpd_rows(node.name, mixed.codes)
         is_used = np.bincount(rows, minlength=len(node.cpd)) > 0
-        starts = first + (np.cumsum(is_used) - 1) * len(node.states)
-        line[:] = starts[rows] + mixed.codes[node.name]
-        if baseline is None:
-            table, extra = node.cpd, IMPOSSIBLE
-        else:
-            table = family_counts(network, node.name, baseline)
-            extra = pseudo_count(table)
+        line[:] = (first + (np.cumsum(is_used) - 1) * states)[rows] + mixed.codes[node.name]
         used.append(np.flatnonzero(is_used))
-        widths.append(np.full(len(used[-1]), len(node.states)))
-        seen.append(table[is_used].ravel())
-        pseudo.append(np.full(len(seen[-1]), extra))
-        first += len(seen[-1])
-    width = np.concatenate(widths)
-    setting = np.repeat(np.arange(len(width)), width)
+        first += len(used[-1]) * states
+        if baseline is None:
+            seen.append(node.cpd[is_used])
+            pseudo.append(np.full(seen[-1].shape, IMPOSSIBLE))
+            waived.append(np.zeros(len(used[-1])))
+            continue
+        pulse()
+        counts = family_counts(network, node.name, baseline)
+        priors.append(prior := choose_prior(counts, network.parent_sizes(node.name)))
+        seen.append(counts[is_used])
+        pseudo.append(prior.counts(used[-1]))
+        waived.append(prior.waived(used[-1]))
+
+    values = Values(network)
     codes = np.stack([mixed.codes[name] for name in network.names])
     counts = np.ones(len(mixed)) if mixed.counts is None else mixed.counts
-    sample = Sample(Values(network), codes, np.empty(cells.T.shape, np.intp), counts, pulse)
+    sample = Sample(values, codes, np.empty(cells.T.shape, np.intp), counts, pulse)
     for span in sample.spans():
         sample.cells[span] = cells[:, span].T
-    size = np.inf if baseline is None else baseline.total
-    starts = np.cumsum(width) - width
-    nodes = np.repeat(np.arange(len(network)), [len(cells) for cells in seen])
-    value = sample.values.first[nodes] + np.arange(first) - starts[setting]
-    prior = np.concatenate(pseudo), np.concatenate(seen)
-    return sample, Tables(size, tuple(used), setting, starts, nodes, value, *prior)
+    width = np.repeat(values.sizes, [len(rows) for rows in used])
+    setting, starts = np.repeat(np.arange(len(width)), width), np.cumsum(width) - width
+    nodes = np.repeat(np.arange(len(network)), [table.size for table in seen])
+    return sample, Tables(
+        baseline_rows=np.inf if baseline is None else baseline.total,
+        priors=tuple(priors),
+        used=tuple(used),
+        setting=setting,
+        starts=starts,
+        node=nodes,
+        value=values.first[nodes] + np.arange(first) - starts[setting],
+        pseudo=np.concatenate(pseudo, axis=None),
+        seen=np.concatenate(seen, axis=None),
+        waived=np.concatenate(waived),
+    )
 
 
-def pseudo_count(table: Floats) -> float:
-    """The prior count under which each baseline row is best predicted by the others.
-
-    It comes out small for a node that is nearly a function of its parents. Where the table says
-    little, it stays near 1.
-    """
-    rows, columns = np.nonzero(table)
-    counts, totals = table[rows, columns], table.sum(axis=1)[rows]
-    own, pseudo = np.minimum(counts, 1), _PSEUDO_COUNTS[:, None]
-    predicted = (counts - own + pseudo) / (totals - own + table.shape[1] * pseudo)
-    merit = np.log(predicted) @ counts - np.log(_PSEUDO_COUNTS) ** 2 / 2
-    return float(_PSEUDO_COUNTS[merit.argmax()])
-
-
-def fitted_network(network: Network, baseline: Rows, tables: Tables, counts: Floats) -> Network:
+def fitted_network(network: Network, tables: Tables, counts: Floats, pulse: Pulse) -> Network:
     """``network`` with the CPDs of the cells' ``counts``, and the baseline's in the other rows."""
-    nodes, first = [], 0
-    for node, used in zip(network, tables.used, strict=True):
-        table = family_counts(network, node.name, baseline) + tables.pseudo[first]
-        end = first + len(used) * len(node.states)
-        table[used] = counts[first:end].reshape(len(used), -1)
-        first = end
+    nodes = []
+    for node, prior, used, cells in zip(
+        network, tables.priors, tables.used, tables.by_node(counts), strict=True
+    ):
+        table, rows = prior.seen.copy(), np.arange(len(node.cpd))
+        for span in spans(len(table), len(node.states), pulse):
+            table[span] += prior.counts(rows[span])
+        table[used] = cells
         cpd = table / table.sum(axis=1, keepdims=True)
         nodes.append(Node(node.name, node.states, node.parents, cpd=cpd))
     return Network(nodes)
