@@ -3,10 +3,11 @@
 import argparse
 from collections.abc import Sequence
 
-from causalprism.commands import common, disentangle
+from causalprism.commands import common, disentangle, impacts
 
 COMMANDS = [
     disentangle,
+    impacts,
 ]
 
 

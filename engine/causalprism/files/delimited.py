@@ -19,12 +19,12 @@ import pyarrow as pa
 import pyarrow.csv
 
 from causalprism.errors import InputError
-from causalprism.files.layout import HEAD_ROWS, Layout, find_layout
+from causalprism.files.layout import HEAD_ROWS, Layout, find_layout, is_footnote
 from causalprism.phrases import plural
 
 _SEPARATORS = "\t;|,"
 _NO_SEPARATOR = "\x1f"
-_DECIMAL_COMMA = re.compile(r"[-+]?\d+(,\d+)?")
+_DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+|[^,]*")
 
 Head = list[tuple[int, list[str]]]
 """The first rows, each with the line on which it ends."""
@@ -102,8 +102,10 @@ def _best_split(data: bytes) -> tuple[str, Head]:
         head = _head(data, separator)
         rows = [row for _, row in head if any(row)]
         width, share = _usual_width(rows)
-        if separator == " ":
-            share *= share > 0.9 and len(rows[0]) >= width - 1 and len(rows[0]) > 1
+        if separator == " " and rows:
+            # Names hold spaces too, so only a wholly regular file is split by them.
+            share *= len(rows) > 1 and len(rows[0]) >= max(width - 1, 2)
+            share *= _usual_width(rows[1:])[1] > 0.9
         elif separator == "," and width == 2 and rows and len(rows[0]) == 1:
             share *= not all(_DECIMAL_COMMA.fullmatch(",".join(row)) for row in rows[1:])
         if width > 1 and share > best[0]:
@@ -145,6 +147,8 @@ def _irregular(data: bytes, separator: str, skipped: int, width: int) -> tuple[A
         if len(row) != width:
             if row[0].startswith("#"):
                 continue
+            if is_footnote(row):
+                row += [""] * width
             if len(row) < width or "".join(row[width:]).strip():
                 raise InputError(
                     f"Line {start} has {plural(len(row), 'cell')}, but the table has "

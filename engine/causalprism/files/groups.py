@@ -16,23 +16,24 @@ _USUAL_CONTROLS = {"baseline", "control", "ctrl", "untreated", "observational", 
 _NO_CONDITION = {"", "na", "n/a", "#n/a", "nan"}
 
 
-def condition_rows(table: Table, column: str) -> dict[str, Integers]:
-    """The positions of each condition's rows, in the order in which the conditions first occur."""
+def condition_rows(table: Table, column: str) -> tuple[dict[str, Integers], list[str]]:
+    """The positions of each condition's rows, in order of first occurrence; and notes."""
     positions, texts = table.distinct(column)
     limits.require_within(limits.CONDITIONS, len(texts), f"conditions in column {column}")
-    names: dict[object, str] = {}
-    for text in texts:
-        if folded(text) not in _NO_CONDITION:
-            names.setdefault(loose(text), text.strip())
+    names: dict[str, str] = {}
+    notes = []
+    for text in dict.fromkeys(map(str.strip, texts)):
+        if folded(text) not in _NO_CONDITION and names.setdefault(_key(text), text) != text:
+            notes.append(f"Took the condition {text} to be {names[_key(text)]}.")
     codes = {key: code for code, key in enumerate(names)}
-    lookup = np.array([*(codes.get(loose(text), -1) for text in texts), -1], dtype=np.int16)
+    lookup = np.array([*(codes.get(_key(text), -1) for text in texts), -1], dtype=np.int16)
     conditions = lookup[positions]
     order = np.argsort(conditions, kind="stable")
     groups = np.split(order, np.searchsorted(conditions[order], np.arange(len(names))))[1:]
     found = [(name, rows) for name, rows in zip(names.values(), groups, strict=True) if len(rows)]
     if not found:
         raise InputError(f"{table.name} has no values in column {column}.")
-    return dict(sorted(found, key=lambda item: item[1][0]))
+    return dict(sorted(found, key=lambda item: item[1][0])), notes
 
 
 def control_conditions(
@@ -58,3 +59,8 @@ def control_conditions(
     if required and not chosen:
         raise InputError("At least one condition must be the baseline.")
     return list(dict.fromkeys(chosen))
+
+
+def _key(condition: str) -> str:
+    """Conditions are often labels such as 1.1 and 1.10, so they are not compared as numbers."""
+    return folded(condition).removesuffix(".0")

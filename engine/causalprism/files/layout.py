@@ -42,6 +42,11 @@ def find_layout(head: Sequence[Row], expect: Collection[str] = ()) -> Layout:
     return Layout(rows[first], places[first] + 1, first)
 
 
+def is_footnote(row: Row) -> bool:
+    """Whether a row is a lone phrase, such as a source line under a table."""
+    return not "".join(row[1:]).strip() and (len(row[0].split()) > 2 or ": " in row[0])
+
+
 def _first_row(rows: list[list[str]], places: list[int]) -> int:
     """The first row that is about as wide as the table, and is not a title over a header."""
     body = rows[len(rows) // 2 :]

@@ -97,13 +97,13 @@ def match_tables(
     unlabelled = 0
     if condition is not None:
         condition = require_name(tables[0].columns, condition, tables[0].name)
-        groups = condition_rows(tables[0], condition)
+        groups, merges = condition_rows(tables[0], condition)
         if baseline is None:
             controls = control_conditions(list(groups), control, required=not known)
         if len(controls) == len(groups):
             raise InputError(f"All of {tables[0].name} is baseline, so there is nothing to solve.")
         unlabelled = len(tables[0]) - sum(map(len, groups.values()))
-        notes += _condition_notes(tables[0], controls, unlabelled)
+        notes += merges + _condition_notes(tables[0], controls, unlabelled)
     where = Baseline() if baseline is not None else None
     if controls:
         where = Baseline(np.sort(np.concatenate([groups[name] for name in controls])))
@@ -128,7 +128,9 @@ def match_tables(
     return Experiment(
         network=_network(model, {node: coding.states for node, coding in codings.items()}),
         mixed=parts or {"": Part(matched[0], codes[0])},
-        baseline=where and Part(matched[-1], codes[-1], where.positions, listing(controls)),
+        baseline=Part(matched[-1], codes[-1], where.positions, listing(controls))
+        if where
+        else None,
         codings=codings,
         notes=tuple(dict.fromkeys([*notes, *coding_notes(codings, known)])),
         unlabelled=unlabelled,

@@ -12,7 +12,8 @@ MISSING_WORDS = frozenset(["", "na", "n/a", "#n/a", "<na>", "nan", "null", "none
 """What stands for "no value", in lower case, wherever it is not the name of a state."""
 
 _NUMBER = re.compile(r"[-+−]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][-+]?[0-9]{1,3})?")
-_FORMULA = re.compile(r"[\t\r]|\s*[-+=@＝＋－＠]")
+_THOUSANDS = re.compile(r"\s*[-+]?[1-9][0-9]{0,2},[0-9]{3}\s*")
+_FORMULA = re.compile(r"[\t\r]|\s*[-+=@\uff1d\uff0b\uff0d\uff20]")
 
 
 def cell_text(value: object) -> str:
@@ -44,7 +45,7 @@ def folded(text: str) -> str:
 
 def loose(text: str) -> object:
     """What is left of a state without its case and spaces, or the spelling of its number."""
-    value = number(text)
+    value = None if _THOUSANDS.fullmatch(text) else number(text)  # 1,000 is not the state 1
     return folded(text) if value is None else value
 
 

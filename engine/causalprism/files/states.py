@@ -48,7 +48,7 @@ def looks_measured(table: Table, column: str) -> bool:
     """Whether a column is numbers, or so many numbers that any text among them is a slip."""
     head = table.take(np.arange(min(len(table), 200))).distinct(column)[1]
     numbers = sum(number(text) is not None for text in head)
-    return numbers > _MOST_NUMERIC_STATES or table.is_numeric(column)
+    return numbers >= max(8, len(head) / 3) or table.is_numeric(column)
 
 
 def shares_states(columns: Sequence[Cells], states: Sequence[str]) -> bool:

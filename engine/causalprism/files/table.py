@@ -68,7 +68,7 @@ class Table:
         """
         cells = self.cells(column)
         if isinstance(cells.dtype, pd.CategoricalDtype):
-            codes, values = cells.array.codes, cells.dtype.categories  # type: ignore[attr-defined]
+            codes, values = cells.array.codes, cells.dtype.categories
         else:
             try:
                 codes, values = pd.factorize(cells)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Collection
 from typing import Any
@@ -11,11 +12,12 @@ import pandas as pd
 import pyarrow as pa
 
 from causalprism import limits
-from causalprism.arrays import Booleans
+from causalprism.arrays import Booleans, Integers
 from causalprism.errors import InputError
 from causalprism.files.delimited import split_text
-from causalprism.files.layout import Layout
+from causalprism.files.layout import Layout, is_footnote
 from causalprism.files.sources import Source, Upload, decoded, load, naming, require_unpacked_size
+from causalprism.files.spelling import cell_text
 from causalprism.files.table import Table, column_names
 from causalprism.phrases import plural
 
@@ -27,6 +29,7 @@ _WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".gz", *_WORKBOOK_SUFFIXES, ".parquet")
 _PARQUET_START = b"PAR1\x15"
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_TOTALS = ("total", "totals", "grand total", "sum")
 _NOT_A_TABLE = re.compile(
     r"""\s*(<\?xml|<!doctype|<html|%PDF|[\[{]\s*[\[{"]|(network|net|dag)\b[^\n{]*\s*\{)""", re.I
 )
@@ -103,15 +106,17 @@ def _laid_out_table(
 ) -> Table:
     """Name the columns, and drop the rows and the unnamed columns that are empty."""
     header = [*(layout.names or ()), *[""] * frame.shape[1]][: frame.shape[1]]
-    kept = [p for p, cell in enumerate(header) if cell or not _blank(frame[p]).all()]
+    kept = [p for p, cell in enumerate(header) if cell or not _equal_to(frame[p], "").all()]
     frame = frame[kept] if len(kept) < len(header) else frame
-    empty = np.arange(len(frame))
-    for place in kept:
-        if len(empty):
-            cells = frame[place]
-            empty = empty[_blank(cells if len(empty) == len(cells) else cells.take(empty))]
-    if len(empty):
-        frame = frame.drop(index=frame.index[empty])
+    frame = _without(frame, _rows_equal_to(frame, [""] * len(kept)))
+    if layout.names and len(kept) > 1:
+        repeats = _rows_equal_to(frame, [header[place] for place in kept])
+        frame = _without(frame, repeats)
+        if len(repeats):
+            notes.append(f"passed over {plural(len(repeats), 'repeat')} of the header")
+    if footnotes := _footnotes(frame):
+        frame = frame.iloc[:-footnotes]
+        notes.append(f"passed over {plural(footnotes, 'row')} of notes or totals under the table")
     has_header = layout.names is not None
     names, repeated = column_names([header[p] for p in kept] if has_header else range(len(kept)))
     frame.columns = pd.Index(names)
@@ -124,7 +129,34 @@ def _laid_out_table(
     return Table(name, frame, unit, has_header, separator, sentences, repeated)
 
 
-def _blank(cells: pd.Series[Any]) -> Booleans:
+def _rows_equal_to(frame: pd.DataFrame, texts: list[str]) -> Integers:
+    """The positions of such rows. The first column rules out nearly all, so this is quick."""
+    rows = np.arange(len(frame))
+    for place, text in zip(frame.columns, texts, strict=True):
+        if len(rows):
+            cells = frame[place] if len(rows) == len(frame) else frame[place].take(rows)
+            rows = rows[_equal_to(cells, text)]
+    return rows
+
+
+def _equal_to(cells: pd.Series[Any], text: str) -> Booleans:
     if isinstance(cells.dtype, pd.StringDtype):
-        return (cells.str.strip() == "").to_numpy(dtype=bool)
-    return cells.isna().to_numpy()
+        return (cells.str.strip() == text).to_numpy(dtype=bool)
+    return cells.isna().to_numpy() & (not text)
+
+
+def _without(frame: pd.DataFrame, rows: Integers) -> pd.DataFrame:
+    return frame.drop(index=frame.index[rows]) if len(rows) else frame
+
+
+def _footnotes(frame: pd.DataFrame) -> int:
+    """How many of the last rows are notes, or a row of totals."""
+    if frame.shape[1] < 2 or frame.empty:
+        return 0
+    label = cell_text(frame.iat[-1, 0]).strip()
+    if label.lower().rstrip(":") in _TOTALS:
+        return int(_equal_to(frame.iloc[:, 0], label).sum() == 1)
+    if not is_footnote([label]):
+        return 0
+    tail = Table("", frame.tail(20), has_header=False).text_rows()
+    return len(list(itertools.takewhile(lambda line: is_footnote(line[1]), reversed(tail))))

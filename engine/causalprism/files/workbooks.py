@@ -24,7 +24,8 @@ def split_workbook(data: bytes, expect: Collection[str]) -> tuple[pd.DataFrame, 
             require_unpacked_size(sum(part.file_size for part in parts))
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-        sheets = [sheet for sheet in map(book.get_sheet_by_name, shown) if sheet.start]
+        loaded = [book.get_sheet_by_name(name, load_merged_cells=False) for name in shown]
+        sheets = [sheet for sheet in loaded if sheet.start]
         if not sheets:
             raise InputError("The workbook holds no rows.")
         sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)

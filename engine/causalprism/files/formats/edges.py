@@ -25,7 +25,10 @@ NumberedRow = tuple[int, Sequence[str]]
 
 
 def graph_from_edge_text(text: str) -> Graph:
-    lines = ["" if line.lstrip().startswith("#") else line for line in re.split("\r\n?|\n", text)]
+    lines = [
+        "" if line.lstrip().startswith(("#", "```")) else line
+        for line in re.split("\r\n?|\n", text)
+    ]
     text = "\n".join(lines)
     if not _ARROW.search(text):
         return graph_from_edge_rows(text_rows(text))
@@ -47,7 +50,7 @@ def graph_from_edge_rows(numbered: Iterable[NumberedRow]) -> Graph:
         (line, [cell.strip() for cell in row]) for line, row in numbered if "".join(row).strip()
     ]
     graph: Graph = nx.DiGraph()
-    pairs = _pairs_under_header(rows) or _bare_pairs(rows)
+    pairs = _pairs(rows)
     for pair in pairs:
         _add_nodes(graph, pair)
         if len(pair) == 2:
@@ -59,7 +62,8 @@ def graph_from_edge_rows(numbered: Iterable[NumberedRow]) -> Graph:
     return graph
 
 
-def _pairs_under_header(rows: Sequence[NumberedRow]) -> list[tuple[str, ...]]:
+def _pairs(rows: Sequence[NumberedRow]) -> list[tuple[str, ...]]:
+    """The cells under a header that names the two ends, or else every row's own."""
     for index, (_, header) in enumerate(rows[:30]):
         parents = [place for place, cell in enumerate(header) if identifier(cell) in _PARENT_HEADS]
         children = [place for place, cell in enumerate(header) if identifier(cell) in _CHILD_HEADS]
@@ -67,7 +71,7 @@ def _pairs_under_header(rows: Sequence[NumberedRow]) -> list[tuple[str, ...]]:
             places = parents[0], children[0]
             body = rows[index + 1 :]
             return [tuple(row[p] for p in places if p < len(row) and row[p]) for _, row in body]
-    return []
+    return _bare_pairs(rows)
 
 
 def _bare_pairs(rows: Sequence[NumberedRow]) -> list[tuple[str, ...]]:

@@ -1,0 +1,213 @@
+"""Expected values are those of cases/networks/expected.json, of pgmpy, or written out here."""
+
+import gzip
+import json
+from pathlib import Path
+
+import networkx as nx
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import causalprism as cp
+from causalprism import limits
+from causalprism.files.formats.python import network_to_python
+from causalprism.files.networks import network_text
+
+CASES = Path(__file__).parent / "cases" / "networks"
+EXPECTED = json.loads((CASES / "expected.json").read_text("utf-8"))
+PLAIN = (CASES / "plain.bif").read_text()
+
+
+def read(name, text, reader=cp.read_model):
+    return reader(cp.Upload(name, text.encode()))
+
+
+def assert_same_as_pgmpy(network, model):
+    assert set(network.names) == set(model.nodes)
+    for node in network:
+        cpd = model.get_cpds(node.name)
+        assert node.parents == tuple(cpd.variables[1:])
+        assert node.states == tuple(cpd.state_names[node.name])
+        # Rows are normalised, and the public files round to seven decimals.
+        np.testing.assert_allclose(node.cpd, cpd.get_values().T, atol=1e-6)
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_case(name):
+    expected = EXPECTED[name]
+    if "error_names" in expected:
+        with pytest.raises(cp.InputError) as refusal:
+            cp.read_network(CASES / name)
+        assert all(word in str(refusal.value) for word in expected["error_names"])
+        return
+    network = cp.read_network(CASES / name)
+    assert network.names == tuple(expected["nodes"])
+    for node, right in zip(network, expected["nodes"].values(), strict=True):
+        assert (list(node.states), list(node.parents)) == (right["states"], right["parents"])
+        np.testing.assert_allclose(node.cpd, right["rows"], atol=1e-12)
+
+
+@pytest.mark.parametrize("name", ["asia", "sachs", "child", "insurance", "alarm"])
+def test_public_networks_read_as_in_pgmpy(public_data, name):
+    from pgmpy.readwrite import BIFReader
+
+    path = public_data / "networks" / f"{name}.bif"
+    assert_same_as_pgmpy(cp.read_network(path), BIFReader(str(path)).get_model())
+
+
+@pytest.mark.parametrize("writer", ["BIFWriter", "XMLBIFWriter", "NETWriter", "XDSLWriter"])
+def test_reads_what_pgmpy_writes(writer, tmp_path):
+    from pgmpy import readwrite
+
+    model = read("plain.bif", PLAIN).to_pgmpy()
+    getattr(readwrite, writer)(model).write(str(tmp_path / "model"))
+    assert_same_as_pgmpy(cp.read_network(tmp_path / "model"), model)
+
+
+@pytest.mark.parametrize(("suffix", "reader"), [(".bif", "BIFReader"), (".xml", "XMLBIFReader")])
+def test_pgmpy_reads_what_is_written(suffix, reader, tmp_path):
+    from pgmpy import readwrite
+
+    network, path = read("plain.bif", PLAIN), tmp_path / f"model{suffix}"
+    cp.write_network(network, path)
+    assert_same_as_pgmpy(network, getattr(readwrite, reader)(str(path)).get_model())
+
+
+def test_javabayes_dialect():
+    network = read(
+        "old.bif",
+        """/* no commas, and no bar */ network "n" { property "credal; none" ; }
+        variable "A" { type discrete[2] { "lo" "hi" }; property "position = (1, 2)" ; }
+        variable B { type discrete[2] { no yes }; } // bare
+        probability ( "A" ) { table 3e-1 /* lo */ .7 ; }
+        probability ( "B" "A" ) { table 0.9 0.2 0.1 0.8 ; }""",
+    )
+    assert network == cp.read_network(CASES / "default-row.bif")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_encodings_and_gzip(encoding):
+    data = (CASES / "accents.bif").read_text("utf-8").replace("\n", "\r\n").encode(encoding)
+    network = cp.read_network(cp.Upload("a.bif.gz", gzip.compress(data)))
+    assert network == cp.read_network(CASES / "accents.bif")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("(b1, a0)", "(b0, a0)", "Line 21: .* already given"),
+        ("(b1, a0)", "(b7, a0)", "Line 21: .*'b7' of B"),
+        ("0.3, 0.7;", "0.3;", "Line 13: .* 1 number, not 2"),
+        ("[ 3 ]", "[ 4 ]", "Line 6: .* 4 states but lists 3"),
+        ("C | B, A", "C | B, Q", "Line 18: .* Q, which is not a declared"),
+        ("variable C", "varable C", "Line 9 is not BIF"),
+    ],
+)
+def test_errors_give_the_line(old, new, message):
+    with pytest.raises(cp.InputError, match=f"^bad.bif: {message}"):
+        read("bad.bif", PLAIN.replace(old, new, 1))
+
+
+@pytest.mark.parametrize("name", ["plain.bif", "hugin-comments.net", "genie.xdsl", "samiam.bifxml"])
+def test_every_truncation_is_refused(name):
+    text = (CASES / name).read_text().rstrip()
+    for end in range(0, len(text), 3):
+        with pytest.raises(cp.InputError):
+            read(name, text[:end])
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("g.txt", 'dag {\nbb="0,0,1,1"\nA [exposure,pos="-1,2"]\nZ\nA -> B -> C\nA -> C\n}'),
+        ("g.dagitty", "dag{ Z; C <- {A -> B} }"),
+        ("g.dot", "digraph G { node [shape=box]; rankdir=LR; Z; A -> {B C}; B -> C [w=1] }"),
+        ("g.txt", "# mine\nA -> B -> C\nC <- A\nZ\n"),
+        ("g.txt", "A B {}\nB C {}\nA C {}\nZ\n"),
+        ("g.csv", "A,B\nB,C\nA,C\nZ\n"),
+        ("g.csv", "Edges;;\nTo;weight;From\nB;1,5;A\nC;2;B\nC;2;A\n;;Z\n"),
+        ("g.csv", '"","from","to"\n"1","A","B"\n"2","B","C"\n"3","A","C"\n"4","Z",""\n'),
+    ],
+)
+def test_graphs(name, text):
+    graph = read(name, text, cp.read_graph)
+    assert set(graph) == {"A", "B", "C", "Z"}
+    assert set(graph.edges) == {("A", "B"), ("B", "C"), ("A", "C")}
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("g.txt", "dag {\nA <-> B }", "Line 2: A <-> B .* confounder"),
+        ("g.txt", "A -- B", "no direction"),
+        ("g.txt", "A -> B\nB -> A", "cycle"),
+        ("rows.csv", "A,B,C\nx,y,z\n", "no edge list"),
+        ("g.csv", "from,to\n", "no edges"),
+        ("rows.csv", "A,B\n" + "x,y\n" * 9, "looks like data"),
+        ("n.net", "net {}\ndecision D { }", "D is of type 'decision'"),
+        ("n.xdsl", '<smile><nodes><noisymax id="N"/></nodes></smile>', "N is of type 'noisymax'"),
+        ("n.bif", "<html></html>", "neither XMLBIF nor XDSL"),
+        ("n.bif", "\x89PNG\0\0", "not a text file"),
+        ("g.txt", "A -> B", "graph without CPDs"),
+    ],
+)
+def test_refusals(name, text, message):
+    with pytest.raises(cp.InputError, match=message):
+        read(name, text, cp.read_network)
+
+
+def test_size_limits(monkeypatch):
+    monkeypatch.setattr(limits, "UPLOAD_BYTES", 400)
+    monkeypatch.setattr(limits, "UNPACKED_BYTES", 450)
+    assert len(cp.read_network(CASES / "plain.bif")) == 3
+    with pytest.raises(cp.InputError, match="the limit is 400"):
+        read("plain.bif", PLAIN * 2)
+    with pytest.raises(cp.InputError, match="unpacks to more"):
+        cp.read_network(cp.Upload("a.gz", gzip.compress(PLAIN.encode() * 2)))
+
+
+ODD = ["=1+1", "<script>", "table", "property", "a//b", "/*", '"', "\\u0041", " a", "a b", "\r\n."]
+NAMES = st.one_of(st.sampled_from(ODD), st.text(min_size=1, max_size=5)).filter(str.strip)
+
+
+@st.composite
+def networks(draw):
+    rng = np.random.default_rng(draw(st.integers(0, 99)))
+    nodes = []
+    for name in draw(st.lists(NAMES, min_size=1, max_size=4, unique=True)):
+        states = draw(st.lists(NAMES, min_size=1, max_size=3, unique=True))
+        parents = draw(st.permutations(nodes))[: draw(st.integers(0, 2))]
+        rows = int(np.prod([len(parent.states) for parent in parents]))
+        cpd = rng.dirichlet([0.2] * len(states), rows)
+        nodes.append(cp.Node(name, states, [parent.name for parent in parents], cpd=cpd))
+    return cp.Network(draw(st.permutations(nodes)))
+
+
+@pytest.mark.parametrize("suffix", [".bif", ".xmlbif", ".json"])
+@given(network=networks())
+def test_round_trip(suffix, network):
+    names = "".join(name for node in network for name in (node.name, *node.states))
+    if suffix == ".xmlbif" and any(c < " " and c not in "\t\r\n" for c in names):
+        with pytest.raises(cp.InputError, match="XML cannot hold"):
+            network_text(network, suffix)
+        return
+    again = read(f"n{suffix}", network_text(network, suffix))
+    assert (again, again.names) == (network, network.names)
+
+
+@given(networks())
+def test_dagitty_round_trip(network):
+    graph = read("g.dagitty", network_text(network, ".dagitty"))
+    assert list(graph) == list(network.names)
+    assert nx.utils.graphs_equal(graph, network.graph)
+
+
+@given(networks())
+def test_python_round_trip(network):
+    node = next(iter(network))
+    mixture = cp.Mixture([({}, 1 / 3), ({node.name: node.states[0]}, 2 / 3)])
+    rebuilt = {}
+    exec(network_to_python(network, mixture), rebuilt)
+    assert (rebuilt["network"], rebuilt["mixture"]) == (network, mixture)

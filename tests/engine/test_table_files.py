@@ -1,0 +1,149 @@
+import datetime
+import gzip
+import io
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import causalprism as cp
+from causalprism.files.spreadsheets import table_to_csv, table_to_xlsx
+
+CLEAN = "A,B,Größe\nNone,1,x y\nNA,2,z\nNone,1,z\n"
+CELLS = [["None", "1", "x y"], ["NA", "2", "z"], ["None", "1", "z"]]
+
+
+def read(text, name="rows.csv"):
+    return cp.read_table(cp.Upload(name, text if isinstance(text, bytes) else text.encode()))
+
+
+def cells(table):
+    return [[cell.strip() for cell in row] for _, row in table.text_rows()[1:]]
+
+
+def workbook(*rows):
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    book.active.append(["Read me"])
+    sheet = book.create_sheet("Cells")
+    for row in rows:
+        sheet.append(row)
+    book.save(file)
+    return file.getvalue()
+
+
+SAVED = {
+    "semicolons": CLEAN.replace(",", ";"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", "|"),
+    "spaces after": CLEAN.replace(",", ", ").replace("x y", '"x y"'),
+    "spaces alone": CLEAN.replace(",", "  ").replace("x y", '"x y"'),
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "no final newline": CLEAN.rstrip(),
+    "bom": CLEAN.encode("utf-8-sig"),
+    "utf-16": CLEAN.encode("utf-16"),
+    "windows": CLEAN.encode("cp1252"),
+    "gzip": gzip.compress(CLEAN.encode()),
+    "title": "Plate 4\nExported,today\n\n" + CLEAN,
+    "padded title": "Plate 4,,\n,,\n" + CLEAN,
+    "comments": "# one, two, three\n" + CLEAN + "# end\n",
+    "empty rows": CLEAN.replace("\n", "\n\n,,\n"),
+    "blank lines": CLEAN.replace("\n", "\n  \n"),
+    "trailing separator": CLEAN.replace("\n", ",\n"),
+    "header repeated": CLEAN.replace("NA,", "A,B,Größe\nNA,"),
+    "footer": CLEAN + "\nSource: the second plate reader\n",
+    "totals": CLEAN + "Total,4,\n",
+    "xlsx": workbook(["Plate 4"], [], ["A", "B", "Größe"], *[[a, int(b), c] for a, b, c in CELLS]),
+    "parquet": pd.DataFrame(CELLS, columns=["A", "B", "Größe"]).astype({"B": float}).to_parquet(),
+}
+
+
+@pytest.mark.parametrize("way", SAVED)
+def test_the_way_of_saving_changes_nothing(way):
+    table = read(SAVED[way])
+    assert table.columns == ("A", "B", "Größe")
+    assert cells(table) == CELLS
+
+
+def test_row_names_do_not_shift_the_columns():
+    for text in ('"A" "B"\n"1" x y\n"2" x z\n', ",A,B\n0,x,y\n1,x,z\n", "A\tB\n1\tx\ty\n2\tx\tz\n"):
+        assert list(read(text).cells("B")) == ["y", "z"]
+
+
+def test_lines_count_titles_gaps_and_cells_that_span_lines():
+    table = read('Title\n\nA,B\nx,"two\nlines"\n\nx,y\n')
+    assert [table.place(0), table.place(1)] == ["line 4", "line 7"]
+    assert read(SAVED["xlsx"]).place(0) == "row 4"
+
+
+def test_a_first_row_of_numbers_is_no_header():
+    table = read("0.5,-1\n2,3e2\n")
+    assert (table.has_header, table.columns) == (False, ("0", "1"))
+    assert list(table.numbers("1")) == [-1, 300]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x,y\n1234.5,a\n -0.25 ,a\nNA,a\n",
+        "x;y\n1234,5;a\n−0,25;a\n;a\n",
+        "x;y\n1.234,5;a\n-0,25;a\n#N/A;a\n",
+        'x,y\n"1,234.5",a\n-2.5E-01,a\nnan,a\n',
+        "x\ty\n1 234,5\ta\n-,25\ta\n\ta\n",
+        "x\n1234,5\n-0,25\nNA\n",
+    ],
+)
+def test_numbers(text):
+    np.testing.assert_array_equal(read(text).numbers("x"), [1234.5, -0.25, np.nan])
+
+
+def test_dates_in_a_workbook_stay_dates():
+    table = read(workbook(["day", "x"], [datetime.date(2024, 2, 1), 1.5]))
+    assert table.cells("day").iloc[0] == pd.Timestamp("2024-02-01")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("x,y\n1,2\n1,2\n3", "Line 4 has 1 cell.* cut short"),
+        ("x,y\n1,2\n1,2\n3,4,5\n", "Line 4 has 3 cells"),
+        ('x,y\n1,2\n3,"4', "Line 3 has a quotation mark"),
+        ('x,y\n1,"2\n3,4\n5,6\n', "Line 2 has a quotation mark"),
+        ("x,y\n1,2\nten,2\n", "line 3: column x holds 'ten'"),
+        ('x,y\n"1,234",2\n', "line 2: .* decimals or thousands"),
+        ("x,x\n1,2\n", "more than one column named x"),
+        ("x,y\n", "no rows"),
+        ("", "empty"),
+        ("network n {\n}\n", "not a table"),
+        (SAVED["xlsx"][:-50], "cut short"),
+        (SAVED["parquet"][:-50], "cut short"),
+        (SAVED["gzip"][:-5], "cut short"),
+    ],
+    ids=lambda value: value[:20] if isinstance(value, str) else "bytes",
+)
+def test_refusals(text, message):
+    with pytest.raises(cp.InputError, match=message):
+        read(text).numbers("x")
+
+
+def test_written_text_is_never_a_formula():
+    frame = pd.DataFrame({"=A": ["=1+1", "@x", "-1", "<script>"], "w": [-0.5, np.nan, 1, 2]})
+    assert list(read(table_to_csv(frame)).cells("'=A")) == ["'=1+1", "'@x", "-1", "<script>"]
+    sheet = openpyxl.load_workbook(io.BytesIO(table_to_xlsx(frame))).active
+    assert [(cell.value, cell.data_type) for cell in sheet["A"]] == [
+        (text, "s") for text in ["=A", *frame["=A"]]
+    ]
+    assert [cell.value for cell in sheet["B"]] == ["w", -0.5, None, 1, 2]
+
+
+@pytest.mark.parametrize("write", [table_to_csv, table_to_xlsx])
+@given(st.lists(st.text("ab=+,;\" '1é\n", min_size=1).filter(str.strip), min_size=1, max_size=5))
+def test_written_states_read_back(write, texts):
+    states = list(dict.fromkeys(text.strip() for text in texts))
+    network = cp.Network([cp.Node(n, states, cpd=[1 / len(states)] * len(states)) for n in "XY"])
+    upload = cp.Upload("rows", write(pd.DataFrame({"X": states, "Y": states[::-1]})))
+    rows = cp.match_tables(network, upload).observations().mixed
+    assert list(rows.codes["X"]) == list(range(len(states)))
