@@ -82,7 +82,8 @@ def _day_comes_first(known: pd.Series, day_first: bool | None) -> bool:
         if (parts <= 12).all(axis=None) and (parts[0] != parts[1]).any():
             _refuse(
                 dates[parts[0] != parts[1]],
-                "could have its day or its month first. Say which with the day_first option",
+                "could have its day or its month first. Say which, with day_first=True or False "
+                "(--day-first or --month-first)",
             )
         day_first = bool((parts[0] > 12).sum() > (parts[1] > 12).sum())
     order = "day" if day_first else "month"

@@ -97,6 +97,17 @@ class Impacts:
             "remarks": list(self.remarks()),
         }
 
+    def settings(self) -> dict[str, str]:
+        """The question that was asked, in words."""
+        design = self.design
+        return {
+            "Causes": listing((variable.name for variable in design.variables), most=30),
+            "Effects": listing(self.effects, most=30),
+            "Windows": listing((w.text(design.timeline.step) for w in design.windows), most=30),
+            "Step": design.timeline.step_text,
+            "False discovery rate": f"{100 * self.false_discovery_rate:g}%",
+        }
+
     def graph(self) -> "nx.MultiDiGraph[str]":
         """The columns, with an edge for each significant link that carries its row of details."""
         import networkx as nx  # slow to import, and the command needs none of it
