@@ -58,7 +58,7 @@ class Story:
     """The share of readings that are blank."""
     dose_with_every_meal: bool = False
     """Makes doses and meals indistinguishable, so that Algorithm 2 has to choose."""
-    seed: int = 0
+    seed: int = 1
 
     causes = ("meal", "dose", "run")
     effects = tuple(_LEVELS)
