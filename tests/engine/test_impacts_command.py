@@ -17,7 +17,9 @@ WINDOWS = ["--window", "15min:30min", "--window", "3:8"]
 @pytest.fixture
 def diary(tmp_path):
     path = tmp_path / "diary.csv"
-    cp.Story(days=9, noise=0).simulate().to_csv(path, index=False, date_format="%d/%m/%Y %H:%M")
+    cp.Story(days=9, noise=0, missing=0).simulate().to_csv(
+        path, index=False, date_format="%d/%m/%Y %H:%M"
+    )
     return str(path)
 
 

@@ -195,9 +195,13 @@ class Impacts:
             said = {}
             for cause in np.flatnonzero(np.isnan(fit.errors[:, effect])).tolist():
                 if fit.always[cause, effect]:
-                    said[cause] = "not estimable, as the window always holds the event"
+                    said[cause] = (
+                        "not estimable, as at the times used the window always holds the event"
+                    )
                 elif fit.never[cause, effect]:
-                    said[cause] = "not estimable, as the window never holds the event"
+                    said[cause] = (
+                        "not estimable, as at the times used the window never holds the event"
+                    )
                 elif not np.isnan(fit.alpha[cause, effect]):
                     said[cause] = "no interval, as the event is seen too seldom"
                 elif fit.measured[effect]:
