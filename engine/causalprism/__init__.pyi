@@ -5,6 +5,7 @@ from .files.networks import read_model as read_model
 from .files.networks import read_network as read_network
 from .files.networks import write_network as write_network
 from .files.observations import match_tables as match_tables
+from .files.problems import read_problem as read_problem
 from .files.saved import save_problem as save_problem
 from .files.sources import Upload as Upload
 from .files.spreadsheets import write_table as write_table

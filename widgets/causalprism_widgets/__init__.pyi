@@ -1,0 +1,10 @@
+from . import figures as figures
+from .app import App as App
+from .stepper.handout import handout as handout
+from .stepper.lifting import LiftingStepper as LiftingStepper
+from .workbench.bench import Workbench as Workbench
+from .workbench.canvas import Canvas as Canvas
+from .workbench.cpd import CpdGrid as CpdGrid
+from .workbench.mixture import MixtureEditor as MixtureEditor
+from .workbench.store import Store as Store
+from .workbench.toolbar import Toolbar as Toolbar

@@ -9,6 +9,7 @@ import msgspec
 
 from causalprism import limits
 from causalprism.errors import InputError
+from causalprism.files.sources import write_file
 from causalprism.mixtures.mixture import Target
 from causalprism.mixtures.problem import Component, Problem, Settings
 from causalprism.network.model import Network
@@ -76,7 +77,7 @@ def problem_from_json(text: str | bytes) -> Problem:
 
 
 def save_problem(problem: Problem, path: str | Path) -> None:
-    Path(path).write_text(problem_to_json(problem), encoding="utf-8")
+    write_file(path, problem_to_json(problem).encode())
 
 
 def problem_to_link(problem: Problem) -> str:

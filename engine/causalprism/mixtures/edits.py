@@ -95,7 +95,7 @@ def _component(problem: Problem, index: int) -> Component:
 def _rewritten(
     problem: Problem, network: Network, rewrite: Callable[[str, str], tuple[str, ...] | None]
 ) -> Problem:
-    """The problem on a new network, with each node and value of each target rewritten or dropped."""
+    """The problem on a new network, with each value of each target rewritten or dropped."""
     components = []
     for component in problem.components:
         pairs = (rewrite(*pair) for pair in component.target.items())

@@ -20,6 +20,7 @@ from causalprism.mixtures.problem import Problem
 from causalprism.mixtures.sampling import sample_codes
 from causalprism.network.model import Network
 from causalprism.network.rows import Observations, Rows
+from causalprism.progress import Progress, silent
 
 _SHOWN_SETTINGS = 16
 _DRAWS_TO_FIND_THEM = 2_000
@@ -91,12 +92,16 @@ class Walkthrough:
         )
 
 
-def walk(problem: Problem, detour: Detour | None = None) -> Walkthrough:
+def walk(
+    problem: Problem, *, detour: Detour | None = None, progress: Progress = silent
+) -> Walkthrough:
     """Solve a problem as its settings say. A run that finds no answer still has its steps."""
     network, settings = problem.network, problem.settings
     if not settings.sampled:
         try:
-            steps = disentangle_exact(network, problem.mixture, detour=detour).steps
+            steps = disentangle_exact(
+                network, problem.mixture, detour=detour, progress=progress
+            ).steps
         except NotRecoverable as failure:
             steps = failure.steps
         return Walkthrough(problem, steps, network)
@@ -106,7 +111,9 @@ def walk(problem: Problem, detour: Detour | None = None) -> Walkthrough:
         for mixture in (problem.mixture, NO_INTERVENTION)
     )
     observations = Observations(network, mixed, baseline)
-    result = disentangle_finite(observations, epsilon=settings.epsilon, delta=settings.delta)
+    result = disentangle_finite(
+        observations, epsilon=settings.epsilon, delta=settings.delta, progress=progress
+    )
     return Walkthrough(problem, result.steps, result.network, observations)
 
 

@@ -37,7 +37,8 @@ def layered(graph: Graph) -> dict[str, Point]:
     for column in (columns + columns[::-1]) * _SWEEPS:
         column.sort(key=pull)
         place(column)
-    positions, left = {}, 0.0
+    positions: dict[str, Point] = {}
+    left = 0.0
     # A chain with shortcuts would hide them behind its nodes, so it zigzags.
     zigzag = all(len(column) == 1 for column in columns) and len(graph.edges) >= len(graph) > 2
     for number, column in enumerate(columns):

@@ -1,6 +1,7 @@
-"""Probabilities as people type or paste them."""
+"""Numbers as people type or paste them."""
 
 import math
+import re
 from collections.abc import Mapping
 
 import numpy as np
@@ -23,6 +24,21 @@ def parse_number(text: str) -> float:
     return value + 0.0
 
 
+def parse_whole_number(text: str) -> int:
+    """``10000``, ``10,000``, ``1e4`` or ``2^14``."""
+    plain = re.sub(r"[,_\s](?=\d{3}(\D|$))", "", text.strip())
+    base, caret, power = plain.replace("**", "^").partition("^")
+    if plain.isdecimal() and len(plain) < 30:
+        return int(plain)
+    try:
+        value = math.pow(float(base), float(power) if caret else 1)
+    except (ValueError, OverflowError):
+        value = math.nan
+    if not value.is_integer():
+        raise InputError(f"“{text.strip()}” is not a whole number, such as 10000, 1e4 or 2^14.")
+    return int(value)
+
+
 def typed_row(current: Floats, cells: Mapping[int, str]) -> Floats:
     """A CPD row with the typed ``cells`` in place. The sum is not checked.
 
@@ -39,7 +55,7 @@ def typed_row(current: Floats, cells: Mapping[int, str]) -> Floats:
     rest = blank or (untouched if len(untouched) == 1 else [])
     left = 1 - np.delete(row, rest).sum()
     if rest and (blank or left > -rounding.FLOAT_ERROR):
-        row[rest] = left / len(rest) if left > rounding.FLOAT_ERROR else 0
+        row[rest] = round(left / len(rest), 15) if left > rounding.FLOAT_ERROR else 0
     return row
 
 

@@ -14,6 +14,7 @@ from causalprism.mixtures.mixture import NO_INTERVENTION, Mixture
 from causalprism.mixtures.probability import MixtureQueries
 from causalprism.mixtures.sampling import sample_codes
 from causalprism.network.model import Network, require_nodes
+from causalprism.progress import Progress, silent
 
 Query = Callable[[Mapping[str, str]], float]
 """P_mix of a setting of the first nodes in ``network.order``."""
@@ -23,7 +24,11 @@ _PROBES_PER_TARGET = 24
 
 
 def disentangle_exact(
-    network: Network, mixture: Mixture | Query, *, detour: Detour | None = None
+    network: Network,
+    mixture: Mixture | Query,
+    *,
+    detour: Detour | None = None,
+    progress: Progress = silent,
 ) -> LiftingResult:
     """Recover a mixture from its probabilities, and verify the answer with further queries.
 
@@ -33,11 +38,10 @@ def disentangle_exact(
     """
     require_nodes(network)
     if isinstance(mixture, Mixture):
-        truth, queries = mixture, MixtureQueries(network, mixture)
-        return _run(network, queries, truth, detour)
+        return _run(network, MixtureQueries(network, mixture), mixture, detour, progress)
     if not callable(mixture):
         raise InputError(f"Expected a Mixture or a function, not a {type(mixture).__name__}.")
-    return _run(network, _in_batches(network, mixture), None, detour)
+    return _run(network, _in_batches(network, mixture), None, detour, progress)
 
 
 class _ExactRules:
@@ -51,12 +55,16 @@ class _ExactRules:
 
 
 def _run(
-    network: Network, queries: Queries, truth: Mixture | None, detour: Detour | None
+    network: Network,
+    queries: Queries,
+    truth: Mixture | None,
+    detour: Detour | None,
+    progress: Progress,
 ) -> LiftingResult:
     """``truth`` serves only to explain a failure, after the lifting is over."""
     steps: list[Lift | Exclude] = []
     try:
-        for step in lift_all(network, queries, _ExactRules(), detour):
+        for step in lift_all(network, queries, _ExactRules(), progress, detour):
             steps.append(step)
             if isinstance(step, Lift) and diagnosis.contradiction(step):
                 break
@@ -93,7 +101,9 @@ def _judge(
     if fault:
         explanation = f"The answer is a different mixture with the same distribution ({checked})."
         return Finish(found, "equivalent", f"{fault.sentence} {explanation}", fault.node)
-    return Finish(found, "verified", f"The answer gives the mixture's probability {checked}.")
+    return Finish(
+        found, "verified", f"Rebuilt from these weights, the distribution matches P_mix {checked}."
+    )
 
 
 def _no_answer(fault: diagnosis.Fault, symptom: str) -> Finish:
@@ -124,6 +134,6 @@ def _in_batches(network: Network, query: Query) -> Queries:
         for answer in answers[~((answers >= 0) & (answers <= 1 + _TOLERANCE))][:1]:
             raise InputError(f"A query was answered with {answer:g}, which is no probability.")
         with np.errstate(divide="ignore"):
-            return np.log(answers)
+            return np.asarray(np.log(answers))
 
     return queries

@@ -38,12 +38,7 @@ def disentangle_finite(
     mixed, baseline = observations.mixed, observations.baseline
     progress(0.0, "Counting rows")
     network = _positive_network(observations, delta or 1 / (baseline or mixed).total)
-    steps: list[Lift | Exclude] = []
-    for step in lift_all(network, RowFrequencies(network, mixed), _FiniteRules(epsilon)):
-        steps.append(step)
-        if isinstance(step, Exclude):
-            mixture = step.shares
-            progress((step.stage.number + 1) / len(network), f"Lifted {step.stage.node.name}")
+    steps = list(lift_all(network, RowFrequencies(network, mixed), _FiniteRules(epsilon), progress))
     systems = [step for step in steps if isinstance(step, Lift)]
     empty = sum(not system.scaled_mixture.any() for system in systems)
     explanation = f"Lifting estimated this from {plural(round(mixed.total), 'row')}." + (
@@ -51,7 +46,7 @@ def disentangle_finite(
         if empty
         else ""
     )
-    found = Mixture(mixture)
+    found = Mixture([step for step in steps if isinstance(step, Exclude)][-1].shares)
     return LiftingResult(
         mixture=found,
         method="lifting",

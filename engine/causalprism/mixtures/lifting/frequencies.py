@@ -60,4 +60,4 @@ class RowFrequencies:
             first, last = np.searchsorted(block.keys, [first * width, (first + 1) * width])
             counts = np.where(counts > 0, block.rows_before[last] - block.rows_before[first], 0)
         with np.errstate(divide="ignore"):
-            return np.log(counts / self._total)
+            return np.asarray(np.log(counts / self._total))

@@ -27,6 +27,7 @@ from causalprism.mixtures.lifting.steps import (
 from causalprism.mixtures.mixture import Target
 from causalprism.mixtures.probability import FREE, Factorisation
 from causalprism.network.model import Network
+from causalprism.progress import Progress
 
 Queries = Callable[[Codes], Floats]
 """log P_mix of each setting of the first nodes in topological order."""
@@ -59,7 +60,11 @@ class ImpossibleSetting(Exception):
 
 
 def lift_all(
-    network: Network, queries: Queries, rules: Rules, detour: Detour | None = None
+    network: Network,
+    queries: Queries,
+    rules: Rules,
+    progress: Progress,
+    detour: Detour | None = None,
 ) -> Iterator[Lift | Exclude]:
     """Every step, in order. The last ``Exclude`` holds the mixture."""
     detour = detour or Detour()
@@ -68,6 +73,7 @@ def lift_all(
     forced: Integers = np.empty((1, 0), dtype=np.int16)
     excluded = np.empty(0, dtype=np.uint8)
     for number, name in enumerate(network.order):
+        progress(number / len(network), f"Lifting {name}")
         limits.require_within(limits.LIFTED_TARGETS, len(shares), f"targets to lift at {name}")
         sizes = (forced != FREE).sum(axis=1)
         order = np.argsort(-sizes if detour.supersets_first else sizes, kind="stable")

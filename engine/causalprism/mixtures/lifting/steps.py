@@ -164,6 +164,17 @@ class Lift:
         return self.split.x
 
     @property
+    def corner(self) -> Floats:
+        """Where the line of solutions becomes non-negative. With exact numbers, this is x."""
+        return lemma.solve(self.scaled_a, self.scaled_b)[0]
+
+    @property
+    def residuals(self) -> Floats:
+        """With samples: ‖Ax − b‖ for each candidate."""
+        scaled = self.split.scaled_residuals
+        return self.x[:0] if scaled is None else self.c * scaled
+
+    @property
     def lifts(self) -> list[Target]:
         """The target whose weight each x_l is."""
         return [self.target.lifted(self.stage.node.name, s) for s in self.stage.node.states]

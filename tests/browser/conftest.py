@@ -1,0 +1,44 @@
+import os
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from browsing import Visit, find_chromium, served_app
+
+
+@pytest.fixture(scope="session")
+def browser():
+    chromium = find_chromium()
+    if not chromium:
+        stop = pytest.fail if os.environ.get("CI") else pytest.skip
+        stop("browser tests need Chromium on PATH")
+    with sync_playwright() as playwright:
+        launched = playwright.chromium.launch(executable_path=chromium)
+        yield launched
+        launched.close()
+
+
+@pytest.fixture(scope="session")
+def server(browser):
+    with served_app() as process:
+        yield process
+
+
+@pytest.fixture
+def visit(browser):
+    """A blank tab in a fresh profile. Any console error or outside request fails the test."""
+    context = browser.new_context(viewport={"width": 1366, "height": 768})
+    tab = Visit(context)
+    yield tab
+    problems = list(tab.problems)
+    # Leaving the page, unlike closing it, lets Voilà shut its kernel down.
+    for page in context.pages:
+        page.goto("about:blank")
+    context.close()
+    assert problems == []
+
+
+@pytest.fixture
+def app(visit, server):
+    """The app, open on the Workbench."""
+    return visit.open(server.address)

@@ -1,0 +1,171 @@
+"""Starting the app, and using it in Chromium as a person does."""
+
+import contextlib
+import os
+import re
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import psutil
+from playwright.sync_api import expect
+
+PATIENCE_MS = 90_000
+expect.set_options(timeout=20_000)
+
+
+def find_chromium():
+    names = ("chromium", "chromium-browser", "google-chrome", "chrome")
+    return next(filter(None, map(shutil.which, names)), None)
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+@contextlib.contextmanager
+def running(command, **options):
+    """A server process. It is ended afterwards with its kernels, and its log is printed."""
+    with tempfile.TemporaryFile("w+") as log:
+        process = psutil.Popen(command, stdout=subprocess.PIPE, stderr=log, text=True, **options)
+        try:
+            yield process
+        finally:
+            family = [process, *process.children(recursive=True)] if process.poll() is None else []
+            for member in family:
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    member.kill()
+            process.communicate()
+            log.seek(0)
+            print(log.read()[-4000:], file=sys.stderr, end="")
+
+
+@contextlib.contextmanager
+def served_app(scripts=Path(sys.executable).parent):
+    """``causalprism-app`` in a folder of its own. Yields the process, with its ``address``."""
+    command = [scripts / "causalprism-app", "--no-browser", "--port", str(free_port())]
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        running(command, cwd=folder, env=environment) as process,
+    ):
+        process.address = next(line.strip() for line in process.stdout if line.startswith("http"))
+        yield process
+
+
+class Visit:
+    """One browser tab. It notes each console error, and refuses any request off this machine."""
+
+    def __init__(self, context):
+        self.page = context.new_page()
+        self.page.set_default_timeout(30_000)
+        self.problems = []
+        self.page.on("pageerror", lambda error: self.problems.append(str(error)))
+        self.page.on("console", self._note_console)
+        self.page.route(self._is_outside, self._refuse)
+
+    @staticmethod
+    def _is_outside(url):
+        return url.startswith("http") and urlsplit(url).hostname != "127.0.0.1"
+
+    def _refuse(self, route):
+        self.problems.append(f"outside request: {route.request.url}")
+        route.abort()
+
+    def _note_console(self, message):
+        if message.type == "error":
+            self.problems.append(f"{message.text} {message.location.get('url')}")
+
+    def open(self, address, ready=".cp-narration"):
+        self.page.goto(address, timeout=PATIENCE_MS)
+        return self.wait_for(ready)
+
+    def reload(self, ready=".cp-narration"):
+        self.page.reload(timeout=PATIENCE_MS)
+        return self.wait_for(ready)
+
+    def wait_for(self, selector):
+        self.page.locator(selector).first.wait_for(timeout=PATIENCE_MS)
+        self.settle()
+        return self
+
+    def settle(self):
+        """Wait until the kernel has answered every request, and every figure is drawn."""
+        idle = "() => !document.querySelector('.cp[aria-busy], cp-plot[aria-busy]')"
+        self.page.wait_for_function(idle, timeout=PATIENCE_MS)
+
+    def press(self, name):
+        """Click the visible button, or the menu, of that name."""
+        button = self.page.get_by_role("button", name=name, exact=True)
+        menu = self.page.locator("summary").filter(has_text=re.compile(f"^{re.escape(name)}$"))
+        button.or_(menu).filter(visible=True).first.click()
+        self.settle()
+
+    def type(self, label, text, then="Enter"):
+        self.page.get_by_label(label, exact=True).click()
+        self.page.keyboard.press("ControlOrMeta+a")
+        self.page.keyboard.type(text)
+        self.page.keyboard.press(then)
+        self.settle()
+
+    def upload(self, button, path):
+        with self.page.expect_file_chooser() as chooser:
+            button.click()
+        chooser.value.set_files(path)
+        self.settle()
+
+    def download(self, name):
+        """Press a button, and give the path of the file that arrives."""
+        with self.page.expect_download(timeout=PATIENCE_MS) as download:
+            self.press(name)
+        return download.value.path()
+
+    def example(self, title):
+        self.press("Examples")
+        self.page.get_by_role("button", name=title).click()
+        self.settle()
+
+    @property
+    def notice(self):
+        return self.page.locator(".cp-notice")
+
+    @property
+    def canvas(self):
+        return self.page.locator("cp-graph-editor").filter(visible=True)
+
+    def node(self, name):
+        title = self.page.locator("title", has_text=re.compile(f"^{re.escape(name)}( = .*)?$"))
+        return self.canvas.locator(".cp-node").filter(has=title).locator("rect")
+
+    def click_canvas(self, across, down):
+        """Click at these shares of the canvas's width and height."""
+        box = self.canvas.bounding_box()
+        self.page.mouse.click(box["x"] + across * box["width"], box["y"] + down * box["height"])
+        self.settle()
+
+    def connect(self, parent, child):
+        self.node(parent).hover()
+        self.page.mouse.down()
+        box = self.node(child).bounding_box()
+        self.page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, steps=6)
+        self.page.mouse.up()
+        self.settle()
+
+    def add_target(self, values, weight):
+        self.press("Add a target")
+        for name, state in values.items():
+            self.node(name).click()
+            self.press(f"Set {name} to {state}")
+        self.type(f"Weight of target {self.page.locator('.cp-component').count() - 1}", weight)
+
+    def answer(self):
+        """The last step's table: the recovered weight of each target, as shown."""
+        rows = self.page.locator(".cp-answer tbody tr").all()
+        cells = [row.locator("td").all_inner_texts() for row in rows]
+        return {target.strip(): weights[-1].strip() for target, *weights in cells}

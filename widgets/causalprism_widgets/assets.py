@@ -1,0 +1,40 @@
+"""The scripts and styles in ``static/``, joined for a widget or for a page that stands alone."""
+
+import gzip
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+
+STATIC = Path(__file__).parent / "static"
+
+_DRAWING = ("dom", "plot", "graph")
+_INTERACTION = ("graph-editor", "notices", "transfers", "keeper", "controls", "view")
+
+
+def _scripts(*names: str) -> str:
+    # anywidget loads a module from a blob, which cannot import the files beside it.
+    return "\n".join((STATIC / "js" / f"{name}.js").read_text("utf-8") for name in names)
+
+
+def page_script() -> str:
+    """What draws figures and graphs, without a kernel."""
+    return _scripts(*_DRAWING)
+
+
+def widget_script() -> str:
+    return _scripts(*_DRAWING, *_INTERACTION)
+
+
+def styles() -> str:
+    """Every style sheet. ``base.css`` comes first, so that the others override it."""
+    sheets = sorted((STATIC / "css").glob("*.css"), key=lambda path: (path.stem != "base", path))
+    return "\n".join(sheet.read_text("utf-8") for sheet in sheets)
+
+
+def plotly_script() -> str:
+    return (files("plotly") / "package_data" / "plotly.min.js").read_text("utf-8")
+
+
+@cache
+def zipped_plotly_script() -> bytes:
+    return gzip.compress(plotly_script().encode(), compresslevel=1)

@@ -1,0 +1,5 @@
+"""Pure functions from a result or a step to a plotly figure. ``__init__.pyi`` lists them."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

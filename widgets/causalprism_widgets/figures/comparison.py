@@ -1,0 +1,106 @@
+"""A recovered mixture beside the true one: their weights, and their distributions."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+
+from causalprism.mixtures.mixture import Mixture, Target
+from causalprism.phrases import assignments
+from causalprism_widgets import numerals, palette
+from causalprism_widgets.figures.style import Figure, category_axis, figure, label, scatter
+from causalprism_widgets.palette import Colours
+
+_MOST_FALSE_TARGETS = 4
+_MARKERS = (
+    {"symbol": "circle", "size": 10, "color": "white", "line": {"color": palette.INK, "width": 2}},
+    {
+        "symbol": "diamond",
+        "size": 9,
+        "color": palette.ACCENT,
+        "line": {"color": "white", "width": 1},
+    },
+)
+
+
+def false_targets(true: Mixture, *found: Mixture) -> list[Target]:
+    """The targets that were found but are not true, heaviest first."""
+    false = {target: None for one in found for target in one.targets if not true.weight(target)}
+    return sorted(false, key=lambda target: -max(one.weight(target) for one in found))
+
+
+def true_against_found(
+    true: Mixture, found: Mapping[str, Mixture], colours: Colours | None = None
+) -> Figure:
+    """A bar for each true weight, and a marker for each named estimate of it."""
+    colours = colours or Colours.of_targets(true.targets)
+    targets = [*true.targets, *false_targets(true, *found.values())[:_MOST_FALSE_TARGETS]]
+    places = list(range(len(targets)))
+
+    def notes(name: str, mixture: Mixture) -> list[str]:
+        return [
+            f"{label(t)}<br>{label(name)}: {numerals.plain(mixture.weight(t))}" for t in targets
+        ]
+
+    traces = [
+        {
+            "type": "bar",
+            "orientation": "h",
+            "name": "true (bars)",
+            "x": [true.weight(target) for target in targets],
+            "y": places,
+            "width": 0.6,
+            "marker": {"color": [colours(target) for target in targets]},
+            "hovertext": notes("true", true),
+            "hoverinfo": "text",
+        }
+    ]
+    for number, (name, mixture) in enumerate(found.items()):
+        weights = [mixture.weight(target) for target in targets]
+        look = {"marker": _MARKERS[number % len(_MARKERS)], "cliponaxis": False}
+        traces.append(
+            scatter(
+                weights, places, "markers", name=label(name), hovertext=notes(name, mixture), **look
+            )
+        )
+    ticks = (label(target, 30) for target in targets)
+    return figure(
+        traces,
+        xaxis={"title": {"text": "weight"}, "rangemode": "tozero", "fixedrange": True},
+        yaxis=category_axis(ticks, range=[len(targets) - 0.5, -0.5], fixedrange=True),
+    )
+
+
+def distributions(table: pd.DataFrame) -> Figure:
+    """``table`` is from ``compare_distributions``. Its last column is drawn as markers."""
+    nodes = [str(name) for name in table.index.names]
+    settings = [dict(zip(nodes, states, strict=True)) for states in table.index]
+    places = list(range(len(table)))
+    traces = []
+    for number, name in enumerate(table.columns):
+        values = table[name].tolist()
+        notes = [
+            f"{label(assignments(setting), 90)}<br>{label(name)}: {numerals.plain(value)}"
+            for setting, value in zip(settings, values, strict=True)
+        ]
+        trace = scatter(places, values, "markers", name=label(name), hovertext=notes)
+        if number == len(table.columns) - 1:
+            traces.append({**trace, "marker": _MARKERS[0], "cliponaxis": False})
+        else:
+            del trace["mode"]
+            colour = palette.tinted(palette.ACCENT, 0.6) if number == 0 else palette.STRAY
+            traces.append({**trace, "type": "bar", "marker": {"color": colour}})
+    is_short = (
+        len(nodes) <= 4 and len(table) * max(len(s) for row in table.index for s in row) <= 50
+    )
+    ticks = ("<br>".join(map(label, row)) if is_short else "" for row in table.index)
+    title = f"values of {label(', '.join(nodes), 50)}" if is_short else "settings (hover to read)"
+    return figure(
+        traces,
+        xaxis=category_axis(ticks, title={"text": title}, fixedrange=True, tickangle=0),
+        yaxis={
+            "title": {"text": "probability"},
+            "rangemode": "tozero",
+            "fixedrange": True,
+            "exponentformat": "power",
+        },
+    )

@@ -1,0 +1,111 @@
+"""A Sankey diagram of weight flowing from "no intervention" into the targets.
+
+It is drawn with filled lines: plotly's own Sankey trace animates each change, and reorders bars.
+"""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from causalprism.mixtures.lifting.steps import Flow
+from causalprism.mixtures.mixture import Target
+from causalprism_widgets import numerals, palette
+from causalprism_widgets.figures.style import HIDDEN_AXIS, Figure, figure, label, scatter
+from causalprism_widgets.palette import Colours
+
+_MOST_COLUMNS = 4
+_GAPS = 0.2
+_BAR = 0.022
+_LEAST_LABELLED = 0.04
+_ALONG = np.linspace(0, 1, 13)
+_EASE = (1 - np.cos(np.pi * _ALONG)) / 2
+
+Outline = list[tuple[float | None, float | None]]
+
+
+class _Column(NamedTuple):
+    node: str
+    flows: Sequence[Flow]
+    lifted: list[str]
+
+
+def sankey(stages: Mapping[str, Sequence[Flow]], colours: Colours | None = None) -> Figure:
+    """``stages`` is ``Walkthrough.flows``. Nodes at which no weight moved are left out."""
+    columns = _shown(stages)
+    colours = colours or Colours.of_targets(flow.target for flow in columns[-1].flows)
+    shapes: dict[tuple[str, float], Outline] = defaultdict(list)
+    marks: list[tuple[float, float, str, str]] = []
+    tops: dict[Target, float] = {}
+    width = _BAR * max(len(columns) - 1, 1)
+    for x, (node, flows, lifted) in enumerate(columns):
+        ordered = sorted(flows, key=lambda flow: tops.get(flow.source, 0))
+        gap = min(0.07, _GAPS / max(len(flows) - 1, 1))
+        top, new_tops = (_GAPS - gap * (len(flows) - 1)) / 2, {}
+        for source, target, weight in ordered:
+            colour = colours.on_the_way(target, lifted)
+            shapes[colour, 1.0] += _band(x - width, x + width, top, top, weight)
+            if x:
+                start = tops.get(source, top)
+                shapes[colour, 0.35] += _band(x - 1 + width, x - width, start, top, weight)
+                tops[source] = start + weight
+            is_last = x == len(columns) - 1
+            text = _text(node, source, target, weight, is_last) if x else "none"
+            text = text if weight >= _LEAST_LABELLED else ""
+            marks.append((x, top + weight / 2, text, f"{label(target)}: {numerals.plain(weight)}"))
+            new_tops[target], top = top, top + weight + gap
+        tops = new_tops
+    traces = []
+    for fill, outline in sorted(shapes.items(), key=lambda item: item[0][1]):
+        across, down = zip(*outline, strict=True)
+        traces.append(scatter(across, down, "none", fill="toself", fillcolor=palette.tinted(*fill)))
+    xs, ys, texts, notes = zip(*marks, strict=True)
+    sides = ["middle left" if 0 < x < len(columns) - 1 else "middle right" for x in xs]
+    texts = (texts[0] if len(columns) == 1 else "", *texts[1:])
+    font = {"color": palette.INK, "size": 11}
+    unseen = {"size": 14, "opacity": 0}
+    words = {"text": texts, "textposition": sides, "textfont": font, "cliponaxis": False}
+    traces.append(scatter(xs, ys, "markers+text", marker=unseen, hovertext=notes, **words))
+    ticks = {
+        "tickvals": list(range(len(columns))),
+        "ticktext": [label(c.node, 10) for c in columns],
+    }
+    longest = max(len(text) for x, text in zip(xs, texts, strict=True) if x == xs[-1])
+    return figure(
+        traces,
+        xaxis={
+            **ticks,
+            "range": [-2 * width, max(len(columns) - 1, 1) + 2 * width],
+            "showgrid": False,
+            "zeroline": False,
+            "fixedrange": True,
+            "automargin": False,
+            "tickangle": 0,
+        },
+        yaxis={**HIDDEN_AXIS, "range": [1 + _GAPS, 0]},
+        margin={"l": 14, "r": min(150, max(30, 12 + 6 * longest)), "t": 4, "b": 20},
+    )
+
+
+def _shown(stages: Mapping[str, Sequence[Flow]]) -> list[_Column]:
+    """The start, the stages at which weight moved, and the newest. Only the last few are kept."""
+    names = list(stages)
+    columns = [_Column("start", [Flow(Target(), Target(), 1.0)], [])]
+    for number, (node, flows) in enumerate(stages.items(), start=1):
+        if number == len(names) or any(flow.source is not flow.target for flow in flows):
+            columns.append(_Column(node, flows, names[:number]))
+    return columns[-_MOST_COLUMNS - 1 :]
+
+
+def _text(node: str, source: Target, target: Target, weight: float, is_last: bool) -> str:
+    """What is new about a bar, and for the last column its weight too."""
+    new = "" if source is target else f"{'+' if source else ''}{node}={target[node]}"
+    return label(f"{numerals.plain(weight, 3)}  {new}".strip() if is_last else new, 24)
+
+
+def _band(left: float, right: float, start: float, end: float, height: float) -> Outline:
+    along, ease = (_ALONG, _EASE) if start != end else (_ALONG[[0, -1]], _EASE[[0, -1]])
+    x, y = left + (right - left) * along, start + (end - start) * ease
+    outline = np.column_stack([np.append(x, x[::-1]), np.append(y, y[::-1] + height)]).round(4)
+    return [*map(tuple, outline.tolist()), (None, None)]

@@ -1,0 +1,37 @@
+"""The data that ``<cp-graph>`` and ``<cp-graph-editor>`` draw."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from causalprism.network.layout import Point
+
+Marks = Mapping[str, Any]
+
+
+def drawing(
+    positions: Mapping[str, Point],
+    edges: Iterable[tuple[str, str]],
+    node_marks: Mapping[str, Marks] | None = None,
+    edge_marks: Mapping[tuple[str, str], Marks] | None = None,
+    **options: object,
+) -> dict[str, Any]:
+    """Nodes and edges, each with optional marks.
+
+    A node takes ``kind`` (classes of graph.css), ``colour``, ``value`` (written beneath it) and
+    ``choices`` (a menu of states). An edge takes ``kind``, ``colour``, ``width``, ``label`` and
+    ``title``. The editor's options are ``view`` (it zooms to fit when this changes), ``isPicking``
+    and ``edgesTakeFocus``.
+    """
+    nodes, links = node_marks or {}, edge_marks or {}
+    return {
+        "nodes": [
+            {"name": n, "x": x, "y": y, **nodes.get(n, {})} for n, (x, y) in positions.items()
+        ],
+        "edges": [{"source": a, "target": b, **links.get((a, b), {})} for a, b in edges],
+        **options,
+    }
+
+
+def cycle_edges(cycle: list[str]) -> list[tuple[str, str]]:
+    """The edges around a refused cycle. The last is the one that would have closed it."""
+    return list(zip(cycle, cycle[1:] + cycle[:1], strict=True))

@@ -1,0 +1,70 @@
+"""One set of colours, safe for colour-blind eyes (Okabe and Ito, then Tol)."""
+
+from collections.abc import Iterable, Mapping
+
+from causalprism.mixtures.mixture import Target
+from causalprism.mixtures.problem import Problem
+
+SERIES = (
+    "#0072b2",
+    "#e69f00",
+    "#009e73",
+    "#cc79a7",
+    "#d55e00",
+    "#56b4e9",
+    "#332288",
+    "#999933",
+    "#882255",
+    "#44aa99",
+)
+NO_INTERVENTION = "#8f9bb0"
+STRAY = "#cdd3de"
+# As in static/css/base.css.
+INK = "#1b2233"
+MUTED = "#5b6579"
+LINE = "#e1e5ed"
+ACCENT = "#4740c8"
+FONT = 'Inter, "Segoe UI", Roboto, "Helvetica Neue", Arial, sans-serif'
+
+
+def series(place: int) -> str:
+    return SERIES[place % len(SERIES)]
+
+
+def tinted(colour: str, strength: float) -> str:
+    """``colour`` mixed with white."""
+    channels = (round(255 - strength * (255 - channel)) for channel in bytes.fromhex(colour[1:]))
+    return "#" + bytes(channels).hex()
+
+
+class Colours:
+    """A target's colour, wherever it is shown.
+
+    A part of a known target, as met halfway through lifting, gets a tint of that target's colour.
+    """
+
+    none = NO_INTERVENTION
+
+    def __init__(self, known: Mapping[Target, str]) -> None:
+        self._known = {**known, Target(): NO_INTERVENTION}
+
+    @classmethod
+    def of_problem(cls, problem: Problem) -> "Colours":
+        return cls({c.target: series(c.colour) for c in reversed(problem.components)})
+
+    @classmethod
+    def of_targets(cls, targets: Iterable[Target]) -> "Colours":
+        return cls({t: series(place) for place, t in enumerate(t for t in targets if t)})
+
+    def __call__(self, target: Target) -> str:
+        return self._known.get(target, STRAY)
+
+    def on_the_way(self, target: Target, lifted: Iterable[str]) -> str:
+        """The colour of a target when only the nodes in ``lifted`` have been looked at."""
+        if target in self._known:
+            return self._known[target]
+        seen = set(lifted)
+        for whole, colour in self._known.items():
+            if target.within(whole) and len(seen & whole.keys()) == len(target):
+                return tinted(colour, 0.55)
+        return STRAY

@@ -1,0 +1,179 @@
+// <cp-graph data-graph="…"> draws nodes and edges. graphs.py describes the data.
+
+const NODE_HEIGHT = 30;
+const LONGEST_LABEL = 16;
+const SMALLEST_LEGIBLE = 0.68;
+const MOST_NODES_TO_AVOID = 150;
+
+const shortened = (name) => (name.length > LONGEST_LABEL ? `${name.slice(0, LONGEST_LABEL - 1)}…` : name);
+const ruler = document.createElement("canvas").getContext("2d");
+
+class Graph extends HTMLElement {
+  static observedAttributes = ["data-graph"];
+  #sizes = new ResizeObserver(() => this.redraw(true));
+  graph = { nodes: [], edges: [] };
+  camera = { x: 0, y: 0, scaleX: 1, scaleY: 1 };
+  shapes = new Map();
+  keepsProportions = false;
+  margin = { x: 8, top: 10, bottom: 22 };
+
+  connectedCallback() {
+    this.svg ??= this.appendChild(element("svg"));
+    this.#sizes.observe(this);
+    this.redraw(true);
+  }
+
+  disconnectedCallback() {
+    this.#sizes.disconnect();
+  }
+
+  attributeChangedCallback() {
+    const before = this.graph.view;
+    this.graph = JSON.parse(this.dataset.graph);
+    this.redraw(!this.keepsProportions || this.graph.view !== before || this.isOutOfSight());
+  }
+
+  isOutOfSight() {
+    return false;
+  }
+
+  redraw(refit = false) {
+    if (!this.svg || !this.clientWidth) return;
+    ruler.font = `600 13px ${getComputedStyle(this).fontFamily}`;
+    const widths = this.graph.nodes.map((n) => Math.max(40, ruler.measureText(shortened(n.name)).width + 22));
+    if (refit) this.#fit(widths);
+    const { x, y, scaleX, scaleY } = this.camera;
+    const size = Math.min(Math.max(1, scaleX), scaleX * 1.3, scaleY * 1.7);
+    const isDot = size < SMALLEST_LEGIBLE;
+    const radius = Math.max(3, Math.min(8, 26 * size));
+    this.shapes = new Map(
+      this.graph.nodes.map((node, i) => [
+        node.name,
+        {
+          node,
+          isDot,
+          size,
+          x: x + node.x * scaleX,
+          y: y + node.y * scaleY,
+          w: isDot ? radius : (widths[i] * size) / 2,
+          h: isDot ? radius : (NODE_HEIGHT * size) / 2,
+        },
+      ]),
+    );
+    morph(this.svg, element("svg", {}, this.drawings()));
+  }
+
+  drawings() {
+    const pairs = new Set(this.graph.edges.map((edge) => JSON.stringify([edge.source, edge.target])));
+    const isMutual = (edge) => pairs.has(JSON.stringify([edge.target, edge.source]));
+    const shapes = [...this.shapes.values()];
+    return [
+      element("g", {}, this.graph.edges.map((edge) => this.drawEdge(edge, isMutual(edge)))),
+      element("g", {}, shapes.map((shape) => this.drawNode(shape))),
+      element("g", {}, shapes.map((shape) => this.#drawCaption(shape))),
+    ];
+  }
+
+  #fit(widths) {
+    const nodes = this.graph.nodes;
+    const span = (values) => (nodes.length ? [Math.min(...values), Math.max(...values)] : [0, 0]);
+    const [left, right] = span(nodes.flatMap((n, i) => [n.x - widths[i] * 0.65, n.x + widths[i] * 0.65]));
+    const [top, bottom] = span(nodes.map((n) => n.y));
+    const height = this.clientHeight - this.margin.top - this.margin.bottom;
+    const largest = this.clientHeight > 330 ? 1.25 : 1;
+    let scaleX = Math.min(largest, (this.clientWidth - 2 * this.margin.x) / (right - left || 1));
+    let scaleY = Math.min(largest, (height - NODE_HEIGHT * Math.min(1, scaleX * 1.3)) / (bottom - top || 1));
+    scaleY = Math.max(0.01, Math.min(scaleY, scaleX * (this.keepsProportions ? 1.8 : 4)));
+    if (this.keepsProportions) scaleX = Math.min(scaleX, scaleY * 1.8);
+    this.camera = {
+      scaleX,
+      scaleY,
+      x: (this.clientWidth - (left + right) * scaleX) / 2,
+      y: this.margin.top + (height - (top + bottom) * scaleY) / 2,
+    };
+  }
+
+  drawNode({ node, x, y, w, h, isDot, size }) {
+    return element(
+      "g",
+      {
+        class: `cp-node ${node.kind ?? ""}`,
+        transform: `translate(${x} ${y})`,
+        style: node.colour && `--mark: ${node.colour}`,
+        "data-node": node.name,
+      },
+      element("title", {}, node.value ? `${node.name} = ${node.value}` : node.name),
+      element("rect", { x: -w, y: -h, width: 2 * w, height: 2 * h, rx: h }),
+      !isDot && element("text", { "font-size": 13 * size }, shortened(node.name)),
+    );
+  }
+
+  /** The value under a node. A dot has no room for its name, so one that matters gets it here. */
+  #drawCaption({ node, x, y, h, isDot }) {
+    const matters = node.colour || /current|selected|fault/.test(node.kind ?? "");
+    if (isDot ? !matters : !node.value) return null;
+    const text = [isDot && shortened(node.name), node.value && `= ${shortened(node.value)}`].filter(Boolean).join(" ");
+    const half = ruler.measureText(text).width * 0.46;
+    const inside = x < 0 || x > this.clientWidth ? x : Math.max(half, Math.min(this.clientWidth - half, x));
+    return element("text", { class: "cp-caption", x: inside, y: y + h + 10 }, text);
+  }
+
+  drawEdge(edge, isMutual = false, to = this.shapes.get(edge.target)) {
+    const from = this.shapes.get(edge.source);
+    const [start, control, end] = from === to ? loopOver(from) : this.#route(from, to, isMutual);
+    const angle = (Math.atan2(end.y - control.at(-1).y, end.x - control.at(-1).x) * 180) / Math.PI;
+    const through = control.map((point) => `${point.x} ${point.y}`).join(" ");
+    const d = `M${start.x} ${start.y} ${control.length > 1 ? "C" : "Q"}${through} ${end.x} ${end.y}`;
+    const middle = (axis) => (start[axis] + control[0][axis] + control.at(-1)[axis] + end[axis]) / 4;
+    const head = `translate(${end.x} ${end.y}) rotate(${angle}) scale(${from.isDot ? 0.6 : 1})`;
+    return element(
+      "g",
+      {
+        class: `cp-edge ${edge.kind ?? ""}`,
+        style: `--width: ${edge.width ?? (from.isDot ? 1 : 1.5)}px;${edge.colour ? `--line: ${edge.colour}` : ""}`,
+        "data-source": edge.source,
+        "data-target": edge.target,
+      },
+      element("title", {}, edge.title ?? `${edge.source} → ${edge.target}`),
+      element("path", { class: "reach", d }),
+      element("path", { class: "line", d }),
+      element("path", { class: "head", d: "M3 0 L-6 -4.2 L-6 4.2 Z", transform: head }),
+      edge.label && !from.isDot && element("text", { class: "cp-caption", x: middle("x"), y: middle("y") }, edge.label),
+    );
+  }
+
+  /** A straight line, bent aside where it would pass through another node. */
+  #route(from, to, isMutual) {
+    const [dx, dy] = [to.x - from.x, to.y - from.y];
+    const length = Math.hypot(dx, dy) || 1;
+    let bend = isMutual ? 26 : 0;
+    for (const other of this.shapes.size <= MOST_NODES_TO_AVOID ? this.shapes.values() : []) {
+      const along = ((other.x - from.x) * dx + (other.y - from.y) * dy) / length ** 2;
+      const aside = ((other.y - from.y) * dx - (other.x - from.x) * dy) / length;
+      const clearance = Math.hypot((other.w * dy) / length, (other.h * dx) / length) + 7;
+      if (other === from || other === to || along < 0.1 || along > 0.9) continue;
+      if (Math.abs(aside) >= clearance) continue;
+      const needed = (aside - (aside >= 0 ? clearance : -clearance)) / (2 * along * (1 - along));
+      if (Math.abs(needed) > Math.abs(bend)) bend = Math.max(-length / 2, Math.min(length / 2, needed));
+    }
+    const control = {
+      x: (from.x + to.x) / 2 - (dy / length) * bend,
+      y: (from.y + to.y) / 2 + (dx / length) * bend,
+    };
+    return [onBorder(from, control, 0), [control], onBorder(to, control, from.isDot ? 3 : 5)];
+  }
+}
+
+function onBorder({ x, y, w, h }, toward, gap) {
+  const [dx, dy] = [toward.x - x, toward.y - y];
+  const power = w > 1.5 * h ? 3.2 : 2.2;
+  const reach = (Math.abs(dx / (w + gap)) ** power + Math.abs(dy / (h + gap)) ** power) ** (1 / power);
+  return reach ? { x: x + dx / reach, y: y + dy / reach } : { x, y };
+}
+
+function loopOver({ x, y, h }) {
+  const controls = [-1, 1].map((side) => ({ x: x + 24 * side, y: y - h - 28 }));
+  return [{ x: x - 7, y: y - h }, controls, { x: x + 8, y: y - h - 4 }];
+}
+
+defineOnce("cp-graph", Graph);

@@ -1,0 +1,20 @@
+// One message at a time, at the foot of the window. An error stays until the user moves on.
+
+const NOTICE_SECONDS = 7;
+const TIME_TO_SEE_MS = 1200;
+
+function showNotice({ text, kind }) {
+  document.querySelector(".cp-notice")?.remove();
+  const close = element("button", { type: "button", "aria-label": "Dismiss" }, "×");
+  const role = kind === "error" ? "alert" : "status";
+  const notice = element("div", { class: `cp cp-notice ${kind}`, role }, element("span", {}, text), close);
+  notice.shownAt = performance.now();
+  close.addEventListener("click", () => notice.remove());
+  if (kind !== "error") setTimeout(() => notice.remove(), NOTICE_SECONDS * 1000);
+  document.body.append(notice);
+}
+
+function dismissOldNotice() {
+  const notice = document.querySelector(".cp-notice");
+  if (notice && performance.now() - notice.shownAt > TIME_TO_SEE_MS) notice.remove();
+}

@@ -1,0 +1,96 @@
+// The widget: it shows the HTML that view.py renders, and sends actions back.
+
+const PATIENCE_MS = 15_000;
+
+/** Requests to the kernel. Each is answered, so the page knows when it is up to date. */
+function openChannel(model, onIdle) {
+  const waiting = new Map();
+  const prefix = Math.random();
+  let count = 0;
+  const channel = {
+    pending: 0,
+    send(content, buffers = [], { quietly = false } = {}) {
+      const id = `${prefix} ${count++}`;
+      const text = "No answer yet. If the kernel has stopped, reload the page: the Workbench keeps its draft.";
+      const worry = setTimeout(() => quietly || showNotice({ text, kind: "info" }), PATIENCE_MS);
+      if (!quietly) channel.pending++;
+      model.send({ ...content, id }, undefined, buffers);
+      return new Promise((resolve) => waiting.set(id, resolve)).finally(() => {
+        clearTimeout(worry);
+        waiting.delete(id);
+        if (!quietly && !--channel.pending) onIdle();
+      });
+    },
+    receive(message, buffers) {
+      // A panel may be on screen twice, and only the copy that asked should download.
+      if (!message.answers?.startsWith(prefix)) return;
+      if (message.download) download(message.download, buffers[0]);
+      if (message.link) copyLink(message.link);
+      waiting.get(message.answers)?.(buffers);
+    },
+  };
+  return channel;
+}
+
+function render({ model, el }) {
+  const stop = new AbortController();
+  const channel = openChannel(model, () => {
+    paint();
+    if (!latest) el.removeAttribute("aria-busy");
+  });
+  let latest = null;
+
+  function paint() {
+    const wanted = document.createElement("template");
+    wanted.innerHTML = model.get("html");
+    if (wanted.content.querySelector("cp-plot")) needPlotly(channel);
+    // While requests are on their way, the fields are newer than the HTML.
+    morph(el, wanted.content, channel.pending > 0);
+  }
+
+  function begin() {
+    dismissOldNotice();
+    el.setAttribute("aria-busy", "true");
+  }
+
+  function run(message) {
+    begin();
+    return channel.send(message);
+  }
+
+  /** For a slider: one request at a time, and then only its newest value. */
+  async function runLatest(message) {
+    const isRunning = latest;
+    latest = message;
+    if (isRunning) return;
+    channel.pending++;
+    for (let sent = null; sent !== latest; ) await run((sent = latest));
+    latest = null;
+    channel.pending--;
+    paint();
+    if (!channel.pending) el.removeAttribute("aria-busy");
+  }
+
+  function sendFile(file, message) {
+    begin();
+    upload(channel, file, message, model.get("upload_limit")).then(() => channel.pending || el.removeAttribute("aria-busy"));
+  }
+
+  const listeners = {
+    "change:html": paint,
+    "change:notice": () => model.get("notice").text && showNotice(model.get("notice")),
+    "msg:custom": channel.receive,
+  };
+  // These keep MathJax away from users' names, and JupyterLab's shortcuts away from their typing.
+  el.classList.add("cp", "tex2jax_ignore", "mathjax_ignore");
+  el.dataset.lmSuppressShortcuts = "true";
+  attachControls(el, { run, runLatest, sendFile }, stop.signal);
+  for (const [event, listener] of Object.entries(listeners)) model.on(event, listener);
+  paint();
+  return () => {
+    stop.abort();
+    for (const [event, listener] of Object.entries(listeners)) model.off(event, listener);
+  };
+}
+
+export default { render };

@@ -1,0 +1,1 @@
+"""The Workbench: edit a problem, and step through its recovery."""
