@@ -147,3 +147,7 @@ def test_written_states_read_back(write, texts):
     upload = cp.Upload("rows", write(pd.DataFrame({"X": states, "Y": states[::-1]})))
     rows = cp.match_tables(network, upload).observations().mixed
     assert list(rows.codes["X"]) == list(range(len(states)))
+
+
+def test_rows_may_omit_a_last_column_that_is_mostly_blank():
+    assert list(read("A,B,notes\nx,y\nx,z\nx,y,odd\n").cells("notes")) == ["", "", "odd"]

@@ -21,7 +21,7 @@ def read_counts(table: Table, column: str) -> Floats:
     for row in np.flatnonzero((counts < 0) | (counts > _LARGEST))[:1]:
         table.refuse(row, f"column {column} holds {counts[row]:g}, which is no count.")
     fractions = np.flatnonzero(counts % 1 > 0)
-    if table.separator and len(fractions):
+    if len(fractions) and isinstance(table.frame[column].dtype, pd.StringDtype):
         written = table.frame[column].take(fractions).str.strip()
         if written.str.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}").all():
             table.refuse(

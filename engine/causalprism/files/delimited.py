@@ -30,13 +30,12 @@ Head = list[tuple[int, list[str]]]
 """The first rows, each with the line on which it ends."""
 
 
-def split_text(text: str, expect: Collection[str]) -> tuple[pd.DataFrame, Layout, str]:
-    """The cells under the header, indexed by line; the layout; and the separator."""
-    data = text.encode()
+def split_text(data: bytes, expect: Collection[str]) -> tuple[pd.DataFrame, Layout, str]:
+    """The cells under the header, indexed by line; the layout; and the separator of UTF-8."""
     separator, head = _best_split(data)
     rows = [row for _, row in head]
     layout = find_layout(rows, expect)
-    width = _usual_width(rows[layout.start :])[0]
+    width = usual = _usual_width(rows[layout.start :])[0]
     if layout.names is not None:
         named = len(layout.names)
         firsts = [row[0] for row in rows[layout.start :] if any(row)]
@@ -48,7 +47,7 @@ def split_text(text: str, expect: Collection[str]) -> tuple[pd.DataFrame, Layout
         width = max(width, len(np.trim_zeros([len(name) for name in layout.names or ()], "b")))
     skipped = head[layout.start - 1][0] if layout.start else 0
     cells, lines = _regular(data, separator, skipped, width) or _irregular(
-        data, separator, skipped, width
+        data, separator, skipped, width, usual
     )
     columns = {place: pd.arrays.ArrowStringArray(cells[place]) for place in range(width)}
     return pd.DataFrame(columns, index=lines, copy=False), layout, separator
@@ -58,12 +57,12 @@ def text_rows(text: str) -> Iterator[tuple[int, list[str]]]:
     """Every row with its line, for a short list whose rows may differ in length."""
     data = text.encode()
     separator = _best_split(data)[0]
-    return _rows(data, " " if separator == _NO_SEPARATOR else separator, strict=False)
+    return _rows(data, " " if separator == _NO_SEPARATOR else separator)
 
 
-def _rows(data: bytes, separator: str, *, strict: bool) -> Iterator[tuple[int, list[str]]]:
+def _rows(data: bytes, separator: str) -> Iterator[tuple[int, list[str]]]:
     lines = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", newline="")
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     line = 0
     try:
         for row in reader:
@@ -71,13 +70,14 @@ def _rows(data: bytes, separator: str, *, strict: bool) -> Iterator[tuple[int, l
             yield line, row
     except csv.Error:
         raise InputError(
-            f"Line {line + 1} has a quotation mark that is not closed. The file may be cut short."
+            f"Line {line + 1} has a quotation mark that is not closed, or a cell of more than "
+            f"{csv.field_size_limit():,} characters."
         ) from None
 
 
 def _head(data: bytes, separator: str) -> Head:
     head, filled, cells = [], 0, 0
-    for line, row in _rows(data, separator, strict=False):
+    for line, row in _rows(data, separator):
         head.append((line, row))
         filled += any(row)
         cells += len(row)
@@ -97,7 +97,7 @@ def _best_split(data: bytes) -> tuple[str, Head]:
     """The separator that cuts the most rows into the same number of cells."""
     best: tuple[float, str, Head] = (0, _NO_SEPARATOR, [])
     for separator in _SEPARATORS + " ":
-        if separator.encode() not in data[:1_000_000] or (separator == " " and best[0]):
+        if separator.encode() not in data or (separator == " " and best[0]):
             continue
         head = _head(data, separator)
         rows = [row for _, row in head if any(row)]
@@ -130,13 +130,16 @@ def _regular(data: bytes, separator: str, skipped: int, width: int) -> tuple[Any
     return cells, pd.RangeIndex(skipped + 1, skipped + 1 + len(cells))
 
 
-def _irregular(data: bytes, separator: str, skipped: int, width: int) -> tuple[Any, pd.Index]:
+def _irregular(
+    data: bytes, separator: str, skipped: int, width: int, usual: int
+) -> tuple[Any, pd.Index]:
+    """The cells and their lines. If the ``usual`` row omits its last cells, those are blank."""
     tidy = io.StringIO()
     writer = csv.writer(tidy)
     lines = array("q")
     previous = 0
     # An extra line ends up inside the last cell if, and only if, its quotation mark is open.
-    for line, row in _rows(data + b"\n" + _NO_SEPARATOR.encode(), separator, strict=False):
+    for line, row in _rows(data + b"\n" + _NO_SEPARATOR.encode(), separator):
         start, previous = previous + 1, line
         if row and len(row[-1]) > 1 and row[-1].endswith("\n" + _NO_SEPARATOR):
             raise InputError(
@@ -147,7 +150,7 @@ def _irregular(data: bytes, separator: str, skipped: int, width: int) -> tuple[A
         if len(row) != width:
             if row[0].startswith("#"):
                 continue
-            if is_footnote(row):
+            if len(row) >= usual or is_footnote(row):
                 row += [""] * width
             if len(row) < width or "".join(row[width:]).strip():
                 raise InputError(

@@ -97,9 +97,9 @@ _COMMENTS = r"(?:\s|(?://|%|#)[^\r\n]*|/\*[\s\S]*?\*/)*+"
 _FORMATS: list[tuple[_Reader, str, tuple[str, ...]]] = [
     (network_from_xml, r"<[?!a-z]", (".xml", ".xmlbif", ".bifxml", ".xdsl")),
     (_network_from_json, r"\{", (".json",)),
-    (network_from_bif, r"(network|variable)\b[^{\r\n]*\s*\{", (".bif",)),
+    (network_from_bif, r"(network|variable)\b[^{\r\n]*+\s*+\{", (".bif",)),
     (network_from_hugin, r"(net|(class|node)\s+\w+)\s*\{", (".net", ".oobn")),
-    (graph_from_dagitty, r"(strict\s+)?(p?dag|[mp]ag|(di)?graph)\b[^{\r\n]*\s*\{", (".dagitty",)),
+    (graph_from_dagitty, r"(strict\s+)?(p?dag|[mp]ag|(di)?graph)\b[^{\r\n]*+\s*+\{", (".dagitty",)),
 ]
 
 

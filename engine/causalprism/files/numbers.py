@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from causalprism.arrays import Floats
 from causalprism.files.spelling import MISSING_WORDS
+from causalprism.files.threads import each
 
 _EXPONENT = r"([eE][-+]?\d+)?"
 _WITH_POINT = rf"^[-+]?((\d+|[1-9]\d{{0,2}}(,\d{{3}})+)(\.\d*)?|\.\d+|(?i:inf(inity)?)){_EXPONENT}$"
@@ -59,7 +60,9 @@ def parse_numbers(texts: Any, *, comma_is_decimal: bool) -> Floats:
 
 
 def _floats(texts: Any) -> Floats:
-    return np.asarray(pc.cast(texts, pa.float64()).to_numpy(zero_copy_only=False))
+    chunks = texts.chunks if isinstance(texts, pa.ChunkedArray) else [texts]
+    numbers = each(lambda chunk: pc.cast(chunk, pa.float64()), chunks, rows=len(texts))
+    return np.asarray(pa.chunked_array(numbers, pa.float64()).to_numpy())
 
 
 def _first(flags: Any) -> int:

@@ -14,6 +14,7 @@ from causalprism.files.groups import condition_rows, control_conditions
 from causalprism.files.levels import Levels, checked_levels
 from causalprism.files.matched import Coding, MatchedTable, Part, TableReading
 from causalprism.files.tables import Table, TableSource, read_table
+from causalprism.files.threads import each
 from causalprism.network.graphs import Graph, topological_order
 from causalprism.network.model import Network
 from causalprism.network.rows import Observations
@@ -115,7 +116,12 @@ def match_tables(
     if counts is not None and not any(find_name(t.columns, counts, t.name) for t in tables):
         require_name(tables[0].columns, counts, tables[0].name)
     matched = [_matched(table, nodes, given, counts, condition) for table in tables]
-    codings = {n: code_node(n, known.get(n, ()), matched, where, levels) for n in nodes}
+    coded = each(
+        lambda node: code_node(node, known.get(node, ()), matched, where, levels),
+        nodes,
+        rows=sum(map(len, tables)),
+    )
+    codings = dict(zip(nodes, coded, strict=True))
     codes = [{n: coding.codes[i] for n, coding in codings.items()} for i in range(len(tables))]
     for own, table in zip(codes, matched, strict=True):
         if table.counts is None and table.unused:

@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 
 from causalprism import limits
-from causalprism.arrays import Booleans, Integers
+from causalprism.arrays import Booleans
 from causalprism.errors import InputError
 from causalprism.files.delimited import split_text
 from causalprism.files.layout import Layout, is_footnote
@@ -71,7 +71,10 @@ def _file_table(file: Upload, expect: Collection[str]) -> Table:
     text = decoded(file.data)
     if _NOT_A_TABLE.match(text[:1000]):
         raise InputError("This is not a table. Tables are CSV, TSV, xlsx or Parquet files.")
-    frame, layout, separator = split_text(text, expect)
+    is_unchanged = text.isascii() and len(text) == len(file.data)  # which spares a copy
+    data = file.data if is_unchanged else text.encode()
+    del text
+    frame, layout, separator = split_text(data, expect)
     return _laid_out_table(file.name, frame, layout, [], separator=separator)
 
 
@@ -106,14 +109,11 @@ def _laid_out_table(
 ) -> Table:
     """Name the columns, and drop the rows and the unnamed columns that are empty."""
     header = [*(layout.names or ()), *[""] * frame.shape[1]][: frame.shape[1]]
-    kept = [p for p, cell in enumerate(header) if cell or not _equal_to(frame[p], "").all()]
+    kept = [p for p, cell in enumerate(header) if cell or not _is_among(frame[p], "").all()]
     frame = frame[kept] if len(kept) < len(header) else frame
-    frame = _without(frame, _rows_equal_to(frame, [""] * len(kept)))
-    if layout.names and len(kept) > 1:
-        repeats = _rows_equal_to(frame, [header[place] for place in kept])
-        frame = _without(frame, repeats)
-        if len(repeats):
-            notes.append(f"passed over {plural(len(repeats), 'repeat')} of the header")
+    frame, repeats = _without_gaps(frame, [header[place] for place in kept])
+    if repeats:
+        notes.append(f"passed over {plural(repeats, 'repeat')} of the header")
     if footnotes := _footnotes(frame):
         frame = frame.iloc[:-footnotes]
         notes.append(f"passed over {plural(footnotes, 'row')} of notes or totals under the table")
@@ -129,24 +129,25 @@ def _laid_out_table(
     return Table(name, frame, unit, has_header, separator, sentences, repeated)
 
 
-def _rows_equal_to(frame: pd.DataFrame, texts: list[str]) -> Integers:
-    """The positions of such rows. The first column rules out nearly all, so this is quick."""
-    rows = np.arange(len(frame))
-    for place, text in zip(frame.columns, texts, strict=True):
-        if len(rows):
-            cells = frame[place] if len(rows) == len(frame) else frame[place].take(rows)
-            rows = rows[_equal_to(cells, text)]
-    return rows
+def _without_gaps(frame: pd.DataFrame, header: list[str]) -> tuple[pd.DataFrame, int]:
+    """Drop the rows that are empty or repeat the header, and count the repeats."""
+    if frame.empty:
+        return frame, 0
+    # The first column rules out nearly every row, so the others cost next to nothing.
+    suspects = frame[_is_among(frame.iloc[:, 0], "", header[0])]
+    if suspects.empty:
+        return frame, 0
+    columns = [cells for _, cells in suspects.items()]
+    empty = np.all([_is_among(cells, "") for cells in columns], axis=0)
+    repeats = np.all([*map(_is_among, columns, header)], axis=0) & ~empty & (len(header) > 1)
+    dropped = suspects.index[empty | repeats]
+    return frame.drop(index=dropped) if len(dropped) else frame, int(repeats.sum())
 
 
-def _equal_to(cells: pd.Series[Any], text: str) -> Booleans:
+def _is_among(cells: pd.Series[Any], *texts: str) -> Booleans:
     if isinstance(cells.dtype, pd.StringDtype):
-        return (cells.str.strip() == text).to_numpy(dtype=bool)
-    return cells.isna().to_numpy() & (not text)
-
-
-def _without(frame: pd.DataFrame, rows: Integers) -> pd.DataFrame:
-    return frame.drop(index=frame.index[rows]) if len(rows) else frame
+        return cells.str.strip().isin(texts).to_numpy(dtype=bool)
+    return cells.isna().to_numpy() & ("" in texts)
 
 
 def _footnotes(frame: pd.DataFrame) -> int:
@@ -155,7 +156,7 @@ def _footnotes(frame: pd.DataFrame) -> int:
         return 0
     label = cell_text(frame.iat[-1, 0]).strip()
     if label.lower().rstrip(":") in _TOTALS:
-        return int(_equal_to(frame.iloc[:, 0], label).sum() == 1)
+        return int(_is_among(frame.iloc[:, 0], label).sum() == 1)
     if not is_footnote([label]):
         return 0
     tail = Table("", frame.tail(20), has_header=False).text_rows()

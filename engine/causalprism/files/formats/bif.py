@@ -80,18 +80,17 @@ def _cpd(block: Branch, states: States, name: str, parents: list[str]) -> Floats
     cpd = np.empty((rows, columns))
     given = np.zeros(rows, dtype=bool)
     default = None
-    for entry in branches(block, "table", "default", "row"):
-        numbers = tokens(entry)
-        with on_line(numbers[0]):
+    for entry in branches(block, "table", "default", "row", "plain_row"):
+        with on_line(tokens(entry)[0]):
             count = cpd.size if entry.data == "table" else columns
-            values = parsing.probabilities(" ".join(numbers), name, count)
+            values = parsing.probabilities(_numbers(entry), name, count)
             if entry.data == "default":
                 repeated, default = default is not None, values
             elif entry.data == "table":
                 # Unlike in every other format, the node's own state changes slowest.
                 repeated, cpd[:], given[:] = bool(given.any()), values.reshape(columns, -1).T, True
             else:
-                row = _row(branches(entry, "names")[0], states, name, parents)
+                row = _row(_setting(entry, len(parents)), states, name, parents)
                 repeated, cpd[row], given[row] = given[row], values, True
             if repeated:
                 raise InputError(f"This row of the CPD of {name} was already given.")
@@ -105,8 +104,17 @@ def _cpd(block: Branch, states: States, name: str, parents: list[str]) -> Floats
     return cpd
 
 
-def _row(tree: Branch, states: States, name: str, parents: list[str]) -> int:
-    setting = _names(tree, lambda names: len(names) == len(parents))
+def _numbers(entry: Branch) -> str:
+    return " ".join(tokens(entry)).rpartition(")")[2].removesuffix(";")
+
+
+def _setting(entry: Branch, parents: int) -> list[str]:
+    if entry.data == "plain_row":
+        return tokens(entry)[0][1:].partition(")")[0].replace(",", " ").split()
+    return _names(branches(entry, "names")[0], lambda names: len(names) == parents)
+
+
+def _row(setting: list[str], states: States, name: str, parents: list[str]) -> int:
     if len(setting) != len(parents):
         raise InputError(
             f"{name} has {plural(len(parents), 'parent')}, "
