@@ -17,6 +17,7 @@ from causalprism.mixtures.likelihood.weights import Quadratic, best_weights, exp
 
 _MOST_LOG_RATIO = 100.0
 _MOST_SWEEPS = 200
+_MOST_ROWS_TO_REMEMBER = 2**16
 
 
 class Move(NamedTuple):
@@ -62,6 +63,8 @@ class Fit:
 
     def model(self, others: Sequence[Coded] = ()) -> Quadratic:
         """The second-order model over the targets, and after them ``others`` at weight 0."""
+        if not others:
+            return self._own_model
         columns = [self.ratio(target) for target in others]
 
         def block(span: slice) -> Floats:
@@ -74,6 +77,15 @@ class Fit:
             return ratios
 
         return expand(self.sample, block, np.concatenate([self.weights, np.zeros(len(others))]))
+
+    @cached_property
+    def _own_model(self) -> Quadratic:
+        return expand(self.sample, lambda span: self.ratios[:, span], self.weights)
+
+    def slope(self, target: Coded) -> float:
+        """How fast the log-likelihood rises with the weight of any ``target``."""
+        rows, ratio = self.ratio(target)
+        return float(self.sample.counts[rows] @ ratio) - self.sample.total
 
     def with_mixture(self, start: Mapping[Coded, float]) -> Fit:
         """Other targets under the same CPDs."""
@@ -179,10 +191,14 @@ def _shrunk_means(fit: Fit, target: Coded) -> dict[Coded, float]:
 
 def _log_ratio(sample: Sample, cpds: Cpds, target: Coded) -> tuple[Integers, Floats]:
     """The rows that agree with ``target``, and ln P_t(v) / P(v) on them."""
+    if target in cpds.log_ratios:
+        return cpds.log_ratios[target]
     rows = sample.agreeing(target)
     logs = np.zeros(len(rows))
     if target:
         sets = sample.values.sets(target).astype(float)
         for span in spans(len(rows), len(sets), sample.pulse):
             logs[span] = cpds.surprise.take(rows[span], axis=0) @ sets
+    if len(sample) <= _MOST_ROWS_TO_REMEMBER:
+        cpds.log_ratios[target] = rows, logs
     return rows, logs

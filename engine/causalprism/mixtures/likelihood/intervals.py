@@ -95,7 +95,7 @@ class _Doubt:
         direction, as_counts = self._response(residual), tie.copy()
         size = first = residual @ direction
         for _ in range(_MOST_STEPS):
-            if size <= 1e-4 * first or size < 1e-9:
+            if size <= 1e-3 * first or size < 1e-9:
                 break
             nudge = np.concatenate([direction[cells].sum(axis=0) for cells in self.cells])
             image = as_counts - self._moved(nudge)

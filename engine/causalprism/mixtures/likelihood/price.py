@@ -37,6 +37,12 @@ class Prices:
         """The least that ``target`` adds to the total as one of ``among``."""
         return self._alone(target) - (_rebate(among - 1) if target else 0)
 
+    def most_saved(self, gone: Collection[Coded], new: Coded | None) -> float:
+        """A quick bound on what replacing ``gone`` by ``new`` takes off the total."""
+        freed = EMPTY.union(*gone) - (new or EMPTY)
+        own = sum(map(self._alone, gone)) - (self._alone(new) if new and len(gone) == 1 else 0)
+        return own + len(freed) + _BREAKING_EXCLUSION
+
     def total(self, targets: Collection[Coded]) -> float:
         used = Counter(self._node[value] for value in EMPTY.union(*targets))
         exclusion = math.fsum(_exclusion(self._sizes[node], n) for node, n in used.items())

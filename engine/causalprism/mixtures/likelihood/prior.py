@@ -17,9 +17,10 @@ _STRENGTHS = 2.0 ** np.arange(-5, 9, 1.5)
 """Prior counts for each state, on average, to try first."""
 _PARENT_POWERS = (0.0, 0.5, 1.0)
 _NEARLY_DETERMINED = 0.25
-_ALWAYS_UNIFORM = 0.05
+_LEAST_OF_UNIFORM = 0.05
 _PRICE_OF_LEANING = 5.0
-_MOST_ENTRIES = 4000
+_MOST_ENTRIES = 2**13
+_PLENTY = 20
 
 
 @dataclass(frozen=True)
@@ -64,9 +65,9 @@ class Prior:
         """
         return self.is_open(rows) * (self.uniform_strength * (self.seen.shape[1] - 1))
 
-    def retuned(self, pooled: Floats) -> Prior:
+    def retuned(self, pooled: Floats, *, eager: bool) -> Prior:
         """The best prior for the baseline's counts and others ``pooled`` with them."""
-        tuned = choose_prior(pooled, self.parent_sizes)
+        tuned = choose_prior(pooled, self.parent_sizes, eager=eager)
         return replace(tuned, seen=self.seen, never_shown=self.never_shown)
 
     def shares(self, rows: Integers, power: float) -> Floats:
@@ -80,8 +81,11 @@ class Prior:
         return np.asarray(odds / odds.sum(axis=1, keepdims=True))
 
 
-def choose_prior(seen: Floats, parent_sizes: tuple[int, ...]) -> Prior:
-    """The best prior for the counts ``seen``. Where they say little, it is near Laplace's."""
+def choose_prior(seen: Floats, parent_sizes: tuple[int, ...], *, eager: bool = False) -> Prior:
+    """The best prior for the counts ``seen``. Where they say little, it is near Laplace's.
+
+    It leans only if that is clearly better, or with ``eager`` whenever it can.
+    """
     states = seen.shape[1]
     rows, columns = np.divmod(np.flatnonzero(seen), states)
     counts = seen[rows, columns]
@@ -99,26 +103,28 @@ def choose_prior(seen: Floats, parent_sizes: tuple[int, ...]) -> Prior:
         some = np.random.default_rng(0).choice(some, _MOST_ENTRIES, replace=False)
     rows, columns, counts = rows[some], columns[some], counts[some]
     own = np.minimum(counts, 1)
-    others, all_others = counts - own, seen[rows].sum(axis=1) - own
+    others, all_others = (np.array([counts, seen[rows].sum(axis=1)]) - own).astype(np.float32)
 
     def best(shares: Floats | float) -> tuple[float, float]:
         strengths = _STRENGTHS
         for _ in range(2):
-            mass = strengths[:, None] * states
-            merits = np.log((others + mass * shares) / (all_others + mass)) @ counts
+            mass = (strengths[:, None] * states).astype(np.float32)
+            merits = np.log((others + mass * np.float32(shares)) / (all_others + mass)) @ counts
             merits -= np.log(strengths) ** 2 / 2
             strength = float(strengths[merits.argmax()])
             strengths = np.maximum(strength * 2 ** np.linspace(-0.75, 0.75, 7), _STRENGTHS[0])
         return float(merits.max()), strength
 
     bar, uniform_strength = best(1 / states)
-    bar, leaning = bar + _PRICE_OF_LEANING, None
+    bar, leaning = bar + (-np.inf if eager else _PRICE_OF_LEANING), None
     # Leaving a row out shrinks the odds of its own state in each of the smaller tables.
     in_pairs = np.ones(len(rows))
     for pair, codes in zip(pairs, _settings(rows, parent_sizes), strict=True):
         in_pairs *= 1 - own / (pair[codes, columns] + 1)
     in_frequencies = 1 - own / (plain.frequencies[columns] + 1)
-    for power in _PARENT_POWERS if len(parent_sizes) > 1 else ():
+    plenty = _PLENTY * states * max(uniform_strength, 1)
+    matters = eager or np.count_nonzero(seen.sum(axis=1) < plenty) > 1
+    for power in _PARENT_POWERS if len(parent_sizes) > 1 and matters else ():
         share = plain.shares(rows, power)[np.arange(len(rows)), columns]
         left_out = share * in_frequencies * in_pairs**power
         merit, strength = best(_floored(left_out / (left_out + 1 - share), states))
@@ -137,4 +143,4 @@ def _settings(rows: Integers, parent_sizes: tuple[int, ...]) -> list[Integers]:
 
 
 def _floored(shares: Floats, states: int) -> Floats:
-    return (1 - _ALWAYS_UNIFORM) * shares + _ALWAYS_UNIFORM / states
+    return np.maximum(shares, _LEAST_OF_UNIFORM / states)

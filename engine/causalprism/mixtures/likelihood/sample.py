@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -17,6 +17,7 @@ Pulse = Callable[[], object]
 """Called between short pieces of work, so that a progress callback gets its chance to cancel."""
 
 _SPAN_CELLS = 2**16
+_LARGE = 2**22
 _MOST_KEYS = 2**22
 
 
@@ -61,7 +62,6 @@ class Sample:
     """For each row and node, the number of the CPD entry that applies."""
     counts: Floats
     pulse: Pulse
-    _agreeing: dict[Coded, Integers] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
         return len(self.counts)
@@ -73,14 +73,15 @@ class Sample:
     def spans(self, width: int | None = None) -> Iterator[slice]:
         return spans(len(self), width or len(self.codes), self.pulse)
 
+    def blank(self) -> Floats:
+        """Room for a number for each row and node, in single precision where memory counts."""
+        return np.empty(self.cells.shape, np.float32 if self.cells.size > _LARGE else np.float64)
+
     def agreeing(self, target: Coded) -> Integers:
         """The rows that show every value of ``target``."""
-        if target not in self._agreeing:
-            self.pulse()
-            nodes, codes = self.values.split(target)
-            agrees = (self.codes[nodes] == codes[:, None]).all(axis=0)
-            self._agreeing[target] = np.flatnonzero(agrees)
-        return self._agreeing[target]
+        self.pulse()
+        nodes, codes = self.values.split(target)
+        return (self.codes[nodes] == codes[:, None]).all(axis=0).nonzero()[0]
 
     def tally(self, rows: Integers, amounts: Floats, cells: int) -> Floats:
         """For each of the ``cells``, the sum of the ``amounts`` of the ``rows`` that use it."""

@@ -12,13 +12,14 @@ from causalprism.mixtures.likelihood.sample import Sample
 from causalprism.mixtures.likelihood.simplify import merit, prune, simplify
 from causalprism.mixtures.likelihood.tables import Tables
 from causalprism.mixtures.likelihood.values import EMPTY
+from causalprism.mixtures.likelihood.vetting import vetted
 from causalprism.progress import Progress, part
 
 _FIRST_ROWS = 2**14
 _FEWEST_ROWS = 2**10
 _GROWTH = 64
 _MOST_ROUNDS = 30
-_MOST_SKETCHES = 3
+_MOST_SKETCHES = 4
 
 
 def search(sample: Sample, tables: Tables, rng: np.random.Generator, progress: Progress) -> Fit:
@@ -34,7 +35,7 @@ def search(sample: Sample, tables: Tables, rng: np.random.Generator, progress: P
             fit = _carried_over(fit, stage)
         fit = _climb(fit, prices, part(progress, *span))
     assert fit is not None
-    return fit.settled(within=0.02)
+    return vetted(fit, prices).settled(within=0.02)
 
 
 def _stage_sizes(sample: Sample, tables: Tables) -> list[int]:
@@ -60,10 +61,10 @@ def _carried_over(fit: Fit, sample: Sample) -> Fit:
 
 def _sketch(fit: Fit, prices: Prices) -> Fit:
     """Add targets under the baseline's CPDs, before the CPDs can learn to imitate them."""
-    noise = max(1.0, (1 + fit.sample.total / fit.tables.baseline_rows) / 2)
+    noise = 1 + fit.sample.total / fit.tables.baseline_rows
     for _ in range(_MOST_SKETCHES):
         before, fit = fit, _grown(fit, prices, noise)
-        if merit(fit, prices) - merit(before, prices) < 20 * noise:
+        if merit(fit, prices) - merit(before, prices) < 100 * noise:
             break
     return fit
 

@@ -73,7 +73,7 @@ def _by_handover(fit: Fit, prices: Prices, refused: Refusals) -> Fit | None:
     hopes = {
         move: gain + price - prices.total(move.applied(fit.targets))
         for move, gain in handovers(fit)
-        if gain > -sum(prices.least(target, 1) + 2 for target in move.gone)
+        if gain + prices.most_saved(*move) > -1
     }
     for move in sorted(hopes, key=hopes.__getitem__, reverse=True):
         if hopes[move] > -1 and move not in refused and move.gone <= set(fit.targets):
@@ -124,7 +124,7 @@ def _promising(
         slack = max(slacks[target] for target in move.gone)
         if (
             move not in refused
-            and least_cost < slack * price
+            and least_cost < slack * prices.most_saved(*move) + 1
             and (after := move.applied(fit.targets))
         ):
             saving = price - prices.total(after)
@@ -168,7 +168,5 @@ def _moves(fit: Fit) -> Iterator[tuple[Move, float]]:
     for first, second in itertools.combinations(fit.targets, 2):
         common = first & second
         if common not in weights and len(first ^ second) <= 4:
-            rows, ratio = fit.ratio(common)
-            shortfall = total - fit.sample.counts[rows] @ ratio
             gone = frozenset([first, second])
-            yield Move(gone, common), shortfall * (weights[first] + weights[second])
+            yield Move(gone, common), -fit.slope(common) * (weights[first] + weights[second])

@@ -7,15 +7,15 @@ setting of the parents would explain itself, and hide the intervention that hit 
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from causalprism.arrays import Floats, Integers
+from causalprism.arrays import Booleans, Floats, Integers
 from causalprism.mixtures.likelihood.prior import Prior, choose_prior
 from causalprism.mixtures.likelihood.sample import Pulse, Sample, spans
 from causalprism.mixtures.likelihood.special import log_gamma
-from causalprism.mixtures.likelihood.values import Values
+from causalprism.mixtures.likelihood.values import Coded, Values
 from causalprism.network.model import Network
 from causalprism.network.node import Node
 from causalprism.network.rows import Rows, family_counts
@@ -34,6 +34,8 @@ class Cpds:
     """For each cell, the prior's, the baseline's and the mixed rows' counts together."""
     evidence: float = 0.0
     """The part of the log-likelihood that does not depend on the mixture."""
+    log_ratios: dict[Coded, tuple[Integers, Floats]] = field(default_factory=dict, init=False)
+    """Those already worked out under these CPDs."""
 
 
 @dataclass(frozen=True)
@@ -73,16 +75,18 @@ class Tables:
         """For each cell, the sum of ``counts`` over its CPD row."""
         return np.asarray(np.bincount(self.setting, counts)[self.setting], dtype=float)
 
-    def retuned(self, counts: Floats, pulse: Pulse) -> Tables:
-        """With priors chosen again from the cells' ``counts``, which include the mixed rows'."""
-        priors = []
-        for prior, used, cells in zip(
-            self.priors, self.used, self.by_node(counts - self.pseudo), strict=True
-        ):
-            pulse()
-            pooled = prior.seen.copy()
-            pooled[used] = cells * (cells > 0.05)
-            priors.append(prior.retuned(pooled))
+    def retuned(self, counts: Floats, pulse: Pulse, only: Booleans | None = None) -> Tables:
+        """With priors chosen again from the cells' ``counts``, which include the mixed rows'.
+
+        With ``only``, just those nodes change, and their priors lean wherever they can.
+        """
+        priors = list(self.priors)
+        for node, cells in enumerate(self.by_node(counts - self.pseudo)):
+            if only is None or only[node]:
+                pulse()
+                pooled = priors[node].seen.copy()
+                pooled[self.used[node]] = cells * (cells > 0.05)
+                priors[node] = priors[node].retuned(pooled, eager=only is not None)
         pairs = list(zip(priors, self.used, strict=True))
         pseudo = np.concatenate([prior.counts(used) for prior, used in pairs], axis=None)
         waived = np.concatenate([prior.waived(used) for prior, used in pairs])
@@ -97,9 +101,9 @@ class Tables:
         """The CPDs that ``counts`` give, by default those of the baseline alone."""
         counts = self.pseudo + self.seen if counts is None else counts
         by_cell = np.log(self.divisors(counts)[self.setting] / counts)
-        surprise = np.empty(sample.cells.shape)
+        surprise = sample.blank()
         for span in sample.spans():
-            surprise[span] = by_cell[sample.cells[span]]
+            surprise[span] = by_cell.take(sample.cells[span])
         return Cpds(surprise, counts)
 
     def refit(self, sample: Sample, ratios: Floats, alone: Floats) -> Cpds:
@@ -108,16 +112,17 @@ class Tables:
         ``alone`` is targets × nodes: the target's weight, or 0 where it sets the node.
         """
         counts = self.pseudo + self.seen
-        surprise = np.empty(sample.cells.shape)
+        surprise = sample.blank()
         for span in sample.spans():
-            natural = np.matmul(ratios[:, span].T, alone, out=surprise[span])
-            weighted = natural * sample.counts[span, None]
+            surprise[span] = ratios[:, span].T @ alone
+            weighted = surprise[span] * sample.counts[span, None]
             np.add.at(counts, sample.cells[span].ravel(), weighted.ravel())
         totals = self.divisors(counts)
         evidence = log_gamma(counts).sum() - log_gamma(totals).sum()
         totals = totals[self.setting]
         for span in sample.spans():
-            natural, cells, weight = surprise[span], sample.cells[span], sample.counts[span]
+            natural, weight = surprise[span], sample.counts[span]
+            cells = sample.cells[span].astype(np.intp)
             own = natural if weight.min() >= 1 else natural * np.minimum(weight, 1)[:, None]
             cell, total = counts.take(cells) - own, totals.take(cells) - own
             # The counts are uncertain, which adds half their variance times the curvature.
@@ -157,7 +162,7 @@ def tabulate(
     values = Values(network)
     codes = np.stack([mixed.codes[name] for name in network.names])
     counts = np.ones(len(mixed)) if mixed.counts is None else mixed.counts
-    sample = Sample(values, codes, np.empty(cells.T.shape, np.intp), counts, pulse)
+    sample = Sample(values, codes, np.empty(cells.T.shape, np.int32), counts, pulse)
     for span in sample.spans():
         sample.cells[span] = cells[:, span].T
     width = np.repeat(values.sizes, [len(rows) for rows in used])
