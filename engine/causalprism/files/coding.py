@@ -49,7 +49,8 @@ def coding_notes(codings: Mapping[str, Coding], known: Mapping[str, Sequence[str
     ]
     if own := [n for n in known if codings[n].states != known[n] and not codings[n].cuts]:
         notes.append(
-            f"The data show none of the network's states for {listing(own)}, so the data's own were used."
+            f"The data show none of the network's states for {listing(own)}, "
+            "so their own values are the states."
         )
     notes += [f"In {node}, {listing(c.merged)}." for node, c in codings.items() if c.merged]
     return notes

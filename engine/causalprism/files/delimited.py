@@ -151,7 +151,7 @@ def _irregular(
             if row[0].startswith("#"):
                 continue
             if len(row) >= usual or is_footnote(row):
-                row += [""] * width
+                row += [""] * (width - len(row))
             if len(row) < width or "".join(row[width:]).strip():
                 raise InputError(
                     f"Line {start} has {plural(len(row), 'cell')}, but the table has "

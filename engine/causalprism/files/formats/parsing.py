@@ -1,8 +1,8 @@
 """What the network formats share: grammars, quoted names and flat lists of probabilities."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from functools import cache
 from importlib.resources import files
 
@@ -12,6 +12,7 @@ from lark import Lark, Token, Tree, UnexpectedInput, UnexpectedToken
 from causalprism import limits
 from causalprism.arrays import Floats
 from causalprism.errors import InputError
+from causalprism.files.sources import naming
 from causalprism.network.model import cpd_shape
 from causalprism.network.node import Node, distinct_names
 from causalprism.phrases import listing, plural
@@ -59,13 +60,9 @@ def tokens(tree: Branch) -> list[Token]:
     return [child for child in tree.children if isinstance(child, Token)]
 
 
-@contextmanager
-def on_line(token: Token) -> Iterator[None]:
+def on_line(token: Token) -> AbstractContextManager[None]:
     """Put the line of ``token`` before any refusal."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"Line {token.line}: {error}") from error
+    return naming(f"Line {token.line}")
 
 
 def quoted(name: str) -> str:
