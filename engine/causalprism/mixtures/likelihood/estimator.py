@@ -17,6 +17,7 @@ from causalprism.mixtures.likelihood.stability import stability
 from causalprism.mixtures.likelihood.tables import fitted_network, tabulate
 from causalprism.mixtures.mixture import Mixture
 from causalprism.mixtures.sampling import generator
+from causalprism.network.model import require_nodes
 from causalprism.network.rows import Observations
 from causalprism.progress import Progress, part, silent
 
@@ -81,8 +82,7 @@ def estimate(
 def _refuse_unusable(observations: Observations, resamples: int) -> None:
     if not isinstance(resamples, int | np.integer) or resamples < 0:
         raise InputError(f"The number of resamples is a whole number from 0 up; got {resamples!r}.")
-    if not len(observations.network):
-        raise InputError("The network has no nodes.")
+    require_nodes(observations.network)
     for name, rows in (("mixed", observations.mixed), ("baseline", observations.baseline)):
         if rows is None:
             continue

@@ -16,7 +16,6 @@ from causalprism.arrays import Floats, Integers
 from causalprism.mixtures.likelihood.fit import Fit, Move
 from causalprism.mixtures.likelihood.holding import Holding
 from causalprism.mixtures.likelihood.special import log_gamma
-from causalprism.mixtures.likelihood.values import Coded
 
 _MOSTLY = 0.7
 _MOST_DIFFERENT_NODES = 2
@@ -69,7 +68,7 @@ def _labels_saved(fit: Fit, move: Move) -> float:
     assert move.new is not None
     rows = fit.sample.agreeing(move.new)
     weights = fit.weights[lines]
-    ratios = fit.ratios[np.ix_(lines, rows)] + 1e-300
+    ratios = np.array([fit.ratios[line, rows] for line in lines]) + 1e-300
     merged = weights @ ratios / weights.sum()
     return float(weights @ (ratios * np.log(ratios / merged)) @ fit.sample.counts[rows])
 

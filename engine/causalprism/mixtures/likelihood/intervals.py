@@ -47,7 +47,7 @@ class _Doubt:
         self.fit = fit
         sample = fit.sample
         rows, shares, cells = [], [], []
-        for target, weight, ratio in zip(fit.targets, fit.weights, fit.ratios, strict=True):
+        for weight, ratio in zip(fit.weights, fit.ratios, strict=True):
             sample.pulse()
             share = weight * ratio
             rows.append(np.flatnonzero((share > _CERTAIN**2) & (share < 1 - _CERTAIN)))
@@ -72,7 +72,7 @@ class _Doubt:
         """Bᵀ·I⁻¹·B, where I is the CPDs' information and B their tie to the log-weights."""
         ties = np.array([self._moved(self.target == t) for t in range(len(self.cells))])
         lost = ties @ np.array([self._solve(tie) for tie in ties]).T
-        return np.asarray(lost + lost.T) / 2
+        return np.asarray((lost + lost.T) / 2)
 
     def _moved(self, nudge: Floats) -> Floats:
         """The counts that each cell loses when the pairs' log-odds rise by ``nudge``."""

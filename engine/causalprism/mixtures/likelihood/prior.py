@@ -63,7 +63,7 @@ class Prior:
 
         Being constant there then costs nothing, and so is not taken for an intervention.
         """
-        return self.is_open(rows) * (self.uniform_strength * (self.seen.shape[1] - 1))
+        return np.where(self.is_open(rows), self.uniform_strength * (self.seen.shape[1] - 1), 0.0)
 
     def retuned(self, pooled: Floats, *, eager: bool) -> Prior:
         """The best prior for the baseline's counts and others ``pooled`` with them."""
@@ -90,13 +90,13 @@ def choose_prior(seen: Floats, parent_sizes: tuple[int, ...], *, eager: bool = F
     rows, columns = np.divmod(np.flatnonzero(seen), states)
     counts = seen[rows, columns]
     pairs = tuple(
-        np.bincount(codes * states + columns, counts, size * states).reshape(size, states) * 1.0
+        np.bincount(codes * states + columns, counts, size * states)
+        .reshape(size, states)
+        .astype(float)
         for size, codes in zip(parent_sizes, _settings(rows, parent_sizes), strict=True)
     )
     never_shown = tuple(np.asarray(pair.sum(axis=1) == 0) for pair in pairs)
-    plain = Prior(
-        seen, parent_sizes, pairs, never_shown, np.bincount(columns, counts, states) * 1.0
-    )
+    plain = Prior(seen, parent_sizes, pairs, never_shown, seen.sum(axis=0))
 
     some = np.arange(len(rows))
     if len(some) > _MOST_ENTRIES:

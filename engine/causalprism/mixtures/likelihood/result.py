@@ -1,5 +1,6 @@
 """What the default estimator returns."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -9,9 +10,9 @@ import pandas as pd
 from causalprism.arrays import Floats
 from causalprism.mixtures.likelihood.ambiguity import Ambiguity
 from causalprism.mixtures.likelihood.checks import Check
-from causalprism.mixtures.likelihood.sample import spans
+from causalprism.mixtures.likelihood.sample import spans, unwatched
 from causalprism.mixtures.likelihood.tables import IMPOSSIBLE
-from causalprism.mixtures.probability import forced_codes
+from causalprism.mixtures.mixture import Target
 from causalprism.mixtures.result import Result
 from causalprism.network.rows import Rows
 
@@ -53,6 +54,16 @@ class Estimate(Result):
         columns = {"target": names[posterior.argmax(axis=1)], "probability": posterior.max(axis=1)}
         return pd.DataFrame(columns, index=self.mixed.labels)
 
+    def stand_in(self, target: Mapping[str, str]) -> Target | None:
+        """The reported target that the data cannot tell from ``target``, which may be itself."""
+        wanted = set(target.items())
+        doubts: dict[Target, set[tuple[str, str]]] = {t: set() for t in self.mixture.targets}
+        for one in self.ambiguities:
+            for other in () if one.passed else one.alternatives:
+                doubts[one.target] |= other.items() ^ one.target.items()
+        close = [t for t, doubtful in doubts.items() if wanted ^ set(t.items()) <= doubtful]
+        return min(close, key=lambda t: len(wanted ^ set(t.items())), default=None)
+
     def remarks(self) -> tuple[str, ...]:
         findings: list[Check | Ambiguity] = [*self.checks, *self.ambiguities]
         warnings = [finding.sentence for finding in findings if not finding.passed]
@@ -83,20 +94,19 @@ class Estimate(Result):
     def _posterior(self) -> Floats:
         """Rows × targets. A row of count 0 may agree with no target, and then has zeros."""
         network, targets = self.network, self.mixture.targets
-        surprises = {
-            name: -np.log(network[name].cpd + IMPOSSIBLE)
-            for name in network.names
-            if any(name in target for target in targets)
-        }
-        forced = {name: forced_codes(network, name, targets) for name in surprises}
+        setters: dict[str, list[tuple[int, int]]] = {}
+        for index, target in enumerate(targets):
+            for name, state in target.items():
+                setters.setdefault(name, []).append((index, network[name].code(state)))
+        surprises = {name: -np.log(network[name].cpd + IMPOSSIBLE) for name in setters}
         posterior = np.empty((len(self.mixed), len(targets)))
-        for span in spans(len(posterior), 4, lambda: None):
+        for span in spans(len(posterior), 4, unwatched):
             codes = {name: column[span] for name, column in self.mixed.codes.items()}
             logs = np.tile(np.log(self.mixture.weights)[:, None], len(posterior[span]))
             for name, table in surprises.items():
                 surprise = table[network.cpd_rows(name, codes), codes[name]]
-                for index in np.flatnonzero(forced[name] >= 0):
-                    logs[index] += np.where(codes[name] == forced[name][index], surprise, -np.inf)
+                for index, code in setters[name]:
+                    logs[index] += np.where(codes[name] == code, surprise, -np.inf)
             odds = np.exp(logs - np.maximum(logs.max(axis=0), -1e300))
             posterior[span] = (odds / np.maximum(odds.sum(axis=0), 1)).T
         return posterior

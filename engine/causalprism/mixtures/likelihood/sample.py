@@ -21,6 +21,10 @@ _LARGE = 2**22
 _MOST_KEYS = 2**22
 
 
+def unwatched() -> None:
+    """The pulse of work that nobody can cancel."""
+
+
 def spans(rows: int, width: int, pulse: Pulse) -> Iterator[slice]:
     """Slices of a tall table, each small enough to stay in the processor's cache."""
     step = max(_SPAN_CELLS // max(width, 1), 256)
@@ -79,9 +83,11 @@ class Sample:
 
     def agreeing(self, target: Coded) -> Integers:
         """The rows that show every value of ``target``."""
-        self.pulse()
         nodes, codes = self.values.split(target)
-        return (self.codes[nodes] == codes[:, None]).all(axis=0).nonzero()[0]
+        agrees = np.empty(len(self), dtype=bool)
+        for span in self.spans(1):
+            agrees[span] = (self.codes[nodes, span] == codes[:, None]).all(axis=0)
+        return np.flatnonzero(agrees)
 
     def tally(self, rows: Integers, amounts: Floats, cells: int) -> Floats:
         """For each of the ``cells``, the sum of the ``amounts`` of the ``rows`` that use it."""

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from causalprism.mixtures.likelihood.sample import Pulse, distinct
+from causalprism.mixtures.likelihood.sample import Pulse, distinct, unwatched
 from causalprism.mixtures.likelihood.search import search
 from causalprism.mixtures.likelihood.tables import tabulate
 from causalprism.mixtures.likelihood.values import Coded
@@ -32,17 +32,13 @@ def stability(
         progress(len(found) / len(generators), f"Resampling: {len(found)} of {len(generators)}")
 
     # A callback cannot reach another process, so there it is called between resamples only.
-    pulse = report if joblib.effective_n_jobs(None) == 1 else _unwatched
+    pulse = report if joblib.effective_n_jobs(None) == 1 else unwatched
     jobs = (joblib.delayed(_search_again)(network, mixed, baseline, g, pulse) for g in generators)
     report()
     for again in joblib.Parallel(return_as="generator_unordered")(jobs):
         found.append(again)
         report()
     return tuple(sum(target in again for again in found) / len(found) for target in targets)
-
-
-def _unwatched() -> None:
-    pass
 
 
 def _search_again(

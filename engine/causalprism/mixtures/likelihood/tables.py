@@ -160,11 +160,14 @@ def tabulate(
         waived.append(prior.waived(used[-1]))
 
     values = Values(network)
-    codes = np.stack([mixed.codes[name] for name in network.names])
+    codes = np.empty(cells.shape, dtype=np.uint8)
     counts = np.ones(len(mixed)) if mixed.counts is None else mixed.counts
     sample = Sample(values, codes, np.empty(cells.T.shape, np.int32), counts, pulse)
     for span in sample.spans():
         sample.cells[span] = cells[:, span].T
+    for states_shown, name in zip(codes, network.names, strict=True):
+        pulse()
+        states_shown[:] = mixed.codes[name]
     width = np.repeat(values.sizes, [len(rows) for rows in used])
     setting, starts = np.repeat(np.arange(len(width)), width), np.cumsum(width) - width
     nodes = np.repeat(np.arange(len(network)), [table.size for table in seen])

@@ -7,8 +7,6 @@ order its true gain is the geometric mean of the two.
 
 from dataclasses import replace
 
-import numpy as np
-
 from causalprism.mixtures.likelihood.fit import Fit
 from causalprism.mixtures.likelihood.price import Prices
 from causalprism.mixtures.likelihood.values import EMPTY, Coded
