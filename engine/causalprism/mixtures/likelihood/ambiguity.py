@@ -85,7 +85,11 @@ def _invisible(fit: Fit, index: int, holding: Holding, prices: Prices) -> Boolea
     price = prices.least(fit.targets[index], 1) + np.log(len(values)) + 3
     hidden = weight * np.sqrt(2 * price * variance)
     usual = (expected < (1 - _NEARLY_ALWAYS) * held) & (hidden > min(weight / 2, _NOTABLE_WEIGHT))
-    return np.asarray((usual | unknown) & (values.sizes[values.node] > 1))
+    # A target that holds a row or two may show a value by chance.
+    luck = np.bincount(tables.value, holding.tally * np.log(totals / counts), len(values))
+    shown = np.bincount(tables.value, holding.tally, len(values)) > 0
+    by_chance = shown & holding.is_set[values.node] & (luck < -np.log(0.05))
+    return np.asarray((usual | unknown | by_chance) & (values.sizes[values.node] > 1))
 
 
 def _proportional(network: Network, target: Target, targets: list[Target]) -> Iterator[Ambiguity]:

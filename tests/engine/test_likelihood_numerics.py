@@ -1,0 +1,102 @@
+"""The estimator's own numerical pieces, against scipy and against closed forms."""
+
+import math
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import optimize, special
+
+import causalprism as cp
+from causalprism.files.observations import observe
+from causalprism.mixtures.likelihood.fit import fit_weights
+from causalprism.mixtures.likelihood.price import Prices
+from causalprism.mixtures.likelihood.prior import choose_prior
+from causalprism.mixtures.likelihood.sample import thinned_counts, unwatched
+from causalprism.mixtures.likelihood.special import log_gamma
+from causalprism.mixtures.likelihood.tables import tabulate
+from causalprism.mixtures.likelihood.values import Values
+from causalprism.mixtures.likelihood.weights import best_addition, nonnegative_minimum
+
+seeds = st.integers(0, 10**6)
+
+
+def fitted(observations, targets):
+    network, mixed, baseline = observations.network, observations.mixed, observations.baseline
+    sample, tables = tabulate(network, mixed, baseline, unwatched)
+    start = {sample.values.coded(target): 1 / len(targets) for target in targets}
+    return fit_weights(sample, tables, tables.start(sample), start).settled(within=1e-6)
+
+
+def test_log_gamma():
+    x = np.geomspace(1e-4, 1e9, 200)
+    assert log_gamma(x) == pytest.approx(special.gammaln(x), rel=1e-12, abs=1e-6)
+
+
+@given(seeds, st.integers(1, 12))
+def test_nonnegative_minimum_is_nonnegative_least_squares(seed, size):
+    rng = np.random.default_rng(seed)
+    matrix, goal = rng.normal(size=(size + 3, size)), rng.normal(size=size + 3)
+    found = nonnegative_minimum(matrix.T @ matrix, matrix.T @ goal)
+    assert found == pytest.approx(optimize.nnls(matrix, goal)[0], abs=1e-5)
+
+
+@given(seeds)
+def test_best_addition_finds_the_top(seed):
+    ratio = np.random.default_rng(seed).lognormal(1, 2, 50)
+    top = optimize.minimize_scalar(lambda w: 60 * w - np.log1p(w * ratio).sum(), bounds=(0, 1))
+    assert best_addition(np.ones(50), ratio, 60)[1] == pytest.approx(-top.fun, abs=0.01)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_weights_match_plain_em_on_the_truncated_factorisation(seed):
+    network, mixture = cp.random_problem(4, seed=seed)
+    mixed = cp.sample(network, mixture, rows=300, seed=seed)
+    rows = mixed.to_dict("records")
+    joint = np.array([[cp.probability(network, row, t) for row in rows] for t in mixture.targets])
+    weights = np.array(mixture.weights)
+    for _ in range(5000):
+        weights *= (joint / (weights @ joint)).mean(axis=1)
+    fit = fitted(observe(network, mixed), mixture.targets)
+    natural = np.log([cp.probability(network, row) for row in rows]).sum()
+    assert fit.evidence + natural == pytest.approx(np.log(weights @ joint).sum(), abs=0.01)
+
+
+def test_the_evidence_is_close_to_the_exact_bayes_factor():
+    """One node: sum over how many of the "on" rows were set, with the CPD integrated out."""
+    network = cp.Network([cp.Node("X", ["on", "off"], cpd=[0.5, 0.5])])
+    mixed = pd.DataFrame({"X": ["on"] * 60 + ["off"] * 40})
+    observations = observe(network, mixed, pd.DataFrame({"X": ["on"] * 30 + ["off"] * 70}))
+    null, hit = fitted(observations, [{}]), fitted(observations, [{}, {"X": "on"}])
+    prior, weight, k = hit.tables.pseudo[0], hit.weights[1], np.arange(61)
+    natural = special.betaln(prior + 90 - k, prior + 110)
+    labels = np.log(special.comb(60, k)) + k * math.log(weight) + (100 - k) * math.log1p(-weight)
+    exact = special.logsumexp(natural + labels) - natural[0]
+    assert hit.evidence - null.evidence == pytest.approx(exact, abs=0.1)
+
+
+@pytest.mark.parametrize("strength", [0.1, 1, 6])
+def test_the_prior_finds_the_concentration_that_drew_the_cpd(strength):
+    rng = np.random.default_rng(0)
+    counts = rng.multinomial(15, rng.dirichlet([strength] * 3, 3**6)).astype(float)
+    assert choose_prior(counts, (3,) * 6).uniform_strength == pytest.approx(strength, rel=0.3)
+
+
+@given(seeds)
+def test_setting_one_more_node_always_costs_more(seed):
+    network = cp.random_network(6, states=(2, 5), seed=seed)
+    values = Values(network)
+    prices = Prices(values, 1000)
+    chain = [frozenset(values.first[:size].tolist()) for size in range(7)]
+    assert (np.diff([prices.least(target, 1) for target in chain]) > 0).all()
+
+
+@given(seeds)
+def test_thinning_keeps_the_proportions(seed):
+    rng = np.random.default_rng(seed)
+    counts = rng.integers(0, 500, 20) + np.eye(20)[0] * 500
+    thinned = thinned_counts(counts, 100, rng)
+    assert thinned.sum() == 100
+    assert np.abs(thinned - 100 * counts / counts.sum()).max() < 2
