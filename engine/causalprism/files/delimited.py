@@ -97,7 +97,7 @@ def _best_split(data: bytes) -> tuple[str, Head]:
     """The separator that cuts the most rows into the same number of cells."""
     best: tuple[float, str, Head] = (0, _NO_SEPARATOR, [])
     for separator in _SEPARATORS + " ":
-        if separator.encode() not in data or (separator == " " and best[0]):
+        if data.find(separator.encode(), 0, 2**22) < 0 or (separator == " " and best[0]):
             continue
         head = _head(data, separator)
         rows = [row for _, row in head if any(row)]
@@ -171,7 +171,7 @@ def _arrow_cells(data: bytes, separator: str, skipped: int, width: int, *, spann
     return pyarrow.csv.read_csv(
         pa.BufferReader(data),
         pyarrow.csv.ReadOptions(
-            column_names=names, skip_rows=skipped, block_size=max(2**22, width * 2**13)
+            column_names=names, skip_rows=skipped, block_size=max(2**20, width * 2**13)
         ),
         pyarrow.csv.ParseOptions(
             delimiter=separator, ignore_empty_lines=False, newlines_in_values=spanning

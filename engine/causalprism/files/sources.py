@@ -63,7 +63,7 @@ def decoded(data: bytes) -> str:
 
 @contextmanager
 def naming(name: str) -> Iterator[None]:
-    """Put the name of a file, or of a place in it, before any refusal that comes from reading it."""
+    """Put the name of a file, or of a place in it, before any refusal."""
     try:
         yield
     except InputError as error:
