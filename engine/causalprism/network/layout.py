@@ -1,54 +1,55 @@
-"""Where to draw the nodes: causes on the left, effects on the right, few edges crossing."""
+"""Where to draw the nodes: causes before effects, and few edges crossing."""
 
 import itertools
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from statistics import fmean
 
 import networkx as nx
+import numpy as np
 
 from causalprism.network.graphs import Graph
 
 Point = tuple[float, float]
 
 _ROW_HEIGHT = 76
-_COLUMN_GAP = 52
 _SWEEPS = 4
-
-
-def node_width(name: str) -> float:
-    """About how wide a node is drawn. Longer names are cut short."""
-    return max(44, 26 + 8 * min(len(name), 16))
+# Names are wider than they are tall, so a large graph is more compact from the top down.
+_MOST_NODES_LEFT_TO_RIGHT = 16
 
 
 def layered(graph: Graph) -> dict[str, Point]:
-    """A column for each generation, ordered by the mean height of each node's neighbours."""
-    columns = _columns(graph)
-    height: dict[str, float] = {}
-
-    def place(column: list[str]) -> None:
-        height.update({name: row - (len(column) - 1) / 2 for row, name in enumerate(column)})
-
-    def pull(name: str) -> float:
-        return fmean([height[other] for other in nx.all_neighbors(graph, name)] or [height[name]])
-
-    for column in columns:
-        place(column)
-    for column in (columns + columns[::-1]) * _SWEEPS:
-        column.sort(key=pull)
-        place(column)
+    """A layer for each generation, with each node as near to its neighbours as there is room."""
+    layers = _layers(graph)
+    width = {name: max(44, 26 + 8.5 * min(len(name), 16)) for name in graph}
+    if len(graph) > _MOST_NODES_LEFT_TO_RIGHT:
+        across = _spread(graph, layers, {name: width[name] + 36 for name in graph})
+        return {n: (across[n], 64.0 * depth) for depth, layer in enumerate(layers) for n in layer}
+    down = _spread(graph, layers, dict.fromkeys(graph, _ROW_HEIGHT))
+    # A chain with shortcuts would hide them behind its nodes, so it zigzags.
+    zigzag = len(layers) == len(graph) and len(graph.edges) >= len(graph) > 2
     positions: dict[str, Point] = {}
     left = 0.0
-    # A chain with shortcuts would hide them behind its nodes, so it zigzags.
-    zigzag = all(len(column) == 1 for column in columns) and len(graph.edges) >= len(graph) > 2
-    for number, column in enumerate(columns):
-        width = max(map(node_width, column))
-        shift = -(number % 2) * 1.25 if zigzag else 0
-        positions |= {
-            name: (left + width / 2, (height[name] + shift) * _ROW_HEIGHT) for name in column
-        }
-        left += width + _COLUMN_GAP
+    for depth, layer in enumerate(layers):
+        widest, rise = max(width[name] for name in layer), zigzag * (depth % 2) * 95
+        positions |= {name: (left + widest / 2, down[name] - rise) for name in layer}
+        left += widest + 52
     return positions
+
+
+def _spread(graph: Graph, layers: list[list[str]], room: Mapping[str, float]) -> dict[str, float]:
+    """Each node's place along its layer, where it takes up ``room``."""
+    place = dict.fromkeys(graph, 0.0)
+    for layer in layers + (layers + layers[::-1]) * _SWEEPS:
+        wish = {n: fmean([place[m] for m in nx.all_neighbors(graph, n)] or [0]) for n in layer}
+        layer.sort(key=wish.__getitem__)
+        sizes = np.array([room[name] for name in layer])
+        packed = sizes.cumsum() - sizes / 2
+        slack = np.array([wish[name] for name in layer]) - packed
+        # Pushing crowded nodes apart from either end keeps them apart, and so does the mean.
+        slack = (np.maximum.accumulate(slack) + np.minimum.accumulate(slack[::-1])[::-1]) / 2
+        place.update(zip(layer, (packed + slack).round().tolist(), strict=True))
+    return place
 
 
 def free_spot(taken: Iterable[Point]) -> Point:
@@ -63,20 +64,20 @@ def free_spot(taken: Iterable[Point]) -> Point:
     return next(spot for spot in spots if all(math.dist(spot, point) > 70 for point in points))
 
 
-def _columns(graph: Graph) -> list[list[str]]:
+def _layers(graph: Graph) -> list[list[str]]:
     if not nx.is_directed_acyclic_graph(graph):
         graph = _without_cycles(graph)
     depth = {n: d for d, names in enumerate(nx.topological_generations(graph)) for n in names}
-    for name in graph:
-        if not graph.in_degree(name) and graph.out_degree(name):
+    for name in reversed(list(depth)):
+        if graph.in_degree(name) <= graph.out_degree(name) > 0:
             depth[name] = min(depth[child] for child in graph.successors(name)) - 1
-    tallest = max(4, math.ceil(1.3 * math.sqrt(len(graph))))
-    columns = []
+    longest = max(4, math.ceil(1.3 * math.sqrt(len(graph))))
+    layers = []
     for _, group in itertools.groupby(sorted(graph, key=depth.__getitem__), depth.__getitem__):
         names = list(group)
-        parts = math.ceil(len(names) / tallest)
-        columns += [names[part::parts] for part in range(parts)]
-    return columns
+        parts = math.ceil(len(names) / longest)
+        layers += [names[part::parts] for part in range(parts)]
+    return layers
 
 
 def _without_cycles(graph: Graph) -> Graph:

@@ -10,7 +10,7 @@ from causalprism_widgets import numerals, palette
 from causalprism_widgets.figures.style import Figure, category_axis, figure, label, scatter
 from causalprism_widgets.palette import Colours
 
-_MOST_FALSE_TARGETS = 4
+_MOST_FALSE_TARGETS = 2
 _MARKERS = (
     {"symbol": "circle", "size": 10, "color": "white", "line": {"color": palette.INK, "width": 2}},
     {
@@ -45,7 +45,7 @@ def true_against_found(
         {
             "type": "bar",
             "orientation": "h",
-            "name": "true (bars)",
+            "name": "true",
             "x": [true.weight(target) for target in targets],
             "y": places,
             "width": 0.6,
@@ -65,6 +65,7 @@ def true_against_found(
     ticks = (label(target, 30) for target in targets)
     return figure(
         traces,
+        legend={"xref": "container", "x": 0.5, "xanchor": "center", "entrywidth": 62},
         xaxis={"title": {"text": "weight"}, "rangemode": "tozero", "fixedrange": True},
         yaxis=category_axis(ticks, range=[len(targets) - 0.5, -0.5], fixedrange=True),
     )

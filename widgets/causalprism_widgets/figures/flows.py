@@ -51,7 +51,7 @@ def sankey(stages: Mapping[str, Sequence[Flow]], colours: Colours | None = None)
                 shapes[colour, 0.35] += _band(x - 1 + width, x - width, start, top, weight)
                 tops[source] = start + weight
             is_last = x == len(columns) - 1
-            text = _text(node, source, target, weight, is_last) if x else "none"
+            text = _text(node, source, target, weight, is_last)
             text = text if weight >= _LEAST_LABELLED else ""
             marks.append((x, top + weight / 2, text, f"{label(target)}: {numerals.plain(weight)}"))
             new_tops[target], top = top, top + weight + gap
@@ -62,7 +62,8 @@ def sankey(stages: Mapping[str, Sequence[Flow]], colours: Colours | None = None)
         traces.append(scatter(across, down, "none", fill="toself", fillcolor=palette.tinted(*fill)))
     xs, ys, texts, notes = zip(*marks, strict=True)
     sides = ["middle left" if 0 < x < len(columns) - 1 else "middle right" for x in xs]
-    texts = (texts[0] if len(columns) == 1 else "", *texts[1:])
+    texts = tuple(text if x else "" for x, text in zip(xs, texts, strict=True))
+    texts = texts if stages else (str(Target()),)
     font = {"color": palette.INK, "size": 11}
     unseen = {"size": 14, "opacity": 0}
     words = {"text": texts, "textposition": sides, "textfont": font, "cliponaxis": False}
@@ -93,15 +94,15 @@ def _shown(stages: Mapping[str, Sequence[Flow]]) -> list[_Column]:
     names = list(stages)
     columns = [_Column("start", [Flow(Target(), Target(), 1.0)], [])]
     for number, (node, flows) in enumerate(stages.items(), start=1):
-        if number == len(names) or any(flow.source is not flow.target for flow in flows):
+        if number == len(names) or any(len(flow.source) < len(flow.target) for flow in flows):
             columns.append(_Column(node, flows, names[:number]))
     return columns[-_MOST_COLUMNS - 1 :]
 
 
 def _text(node: str, source: Target, target: Target, weight: float, is_last: bool) -> str:
-    """What is new about a bar, and for the last column its weight too."""
-    new = "" if source is target else f"{'+' if source else ''}{node}={target[node]}"
-    return label(f"{numerals.plain(weight, 3)}  {new}".strip() if is_last else new, 24)
+    """The value that a bar gives its column's node, and in the last column its weight too."""
+    new = "" if len(source) == len(target) else f"={target[node]}"
+    return label(f"{new}: {numerals.plain(weight, 3)}".lstrip(": ") if is_last else new, 18)
 
 
 def _band(left: float, right: float, start: float, end: float, height: float) -> Outline:

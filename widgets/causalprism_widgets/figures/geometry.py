@@ -40,9 +40,11 @@ def _reach(lift: Lift) -> float:
 
 
 def _line(lift: Lift, back: float, forth: float) -> Floats:
-    """Two points of the line, either side of where it enters the region."""
+    """Two points of the line, before it enters the region and where it leaves the picture."""
     direction = lift.scaled_a / lift.scaled_a.max()
-    return np.asarray(lift.corner + np.outer([-back, forth], direction) * _reach(lift))
+    reach, corner = _reach(lift), lift.corner
+    room = np.min((forth * reach - corner[direction > 0]) / direction[direction > 0])
+    return np.asarray(corner + np.outer([-back * reach, max(room, reach / 10)], direction))
 
 
 def _line_and_points(lift: Lift, project: Projection) -> list[Trace]:
@@ -52,7 +54,7 @@ def _line_and_points(lift: Lift, project: Projection) -> list[Trace]:
 
     traces = [
         at(_line(lift, 0.6, 0), "lines", line={**_LINE, "dash": "dot", "width": 1.5}),
-        at(_line(lift, 0, 1.3), "lines", line=_LINE, name="all solutions"),
+        at(_line(lift, 0, 1.15), "lines", line=_LINE, name="all solutions"),
     ]
     if (candidates := lift.split.candidates) is not None:
         notes = [
@@ -106,10 +108,10 @@ def _space(lift: Lift, turn: float) -> Figure:
         traces.append(scatter(x, y, "none", fill="toself", fillcolor=_REGION))
     x, y = project(np.array([origin, axes[0], origin, axes[1], origin, axes[2]]) * 1.08).T.tolist()
     traces.append(scatter(x, y, "lines", line={"color": palette.MUTED, "width": 1}))
-    x, y = project(axes * 1.22).T.tolist()
+    x, y = project(axes * 1.27).T.tolist()
     traces.append(scatter(x, y, "text", text=[_unknown(lift, code) for code in range(3)]))
     # Lines down to the floor show how deep in the picture the ends of the line lie.
-    ends = _line(lift, 0, 1.3)
+    ends = _line(lift, 0, 1.15)
     x, y = project(
         np.array([ends[0], ends[0] * [1, 1, 0], ends[1] * [1, 1, 0], ends[1]])
     ).T.tolist()
@@ -117,14 +119,14 @@ def _space(lift: Lift, turn: float) -> Figure:
     return figure(
         [*traces, *_line_and_points(lift, project)],
         xaxis={**HIDDEN_AXIS, "range": [-1.55, 1.55]},
-        yaxis={**HIDDEN_AXIS, "range": [-0.8, 1.5]},
+        yaxis={**HIDDEN_AXIS, "range": [-0.8, 1.55]},
         margin={"l": 4, "r": 4, "t": 26, "b": 4},
     )
 
 
 def _coordinates(lift: Lift) -> Figure:
-    back, forth = 0.6, 1.0
-    ends = _line(lift, back, forth)
+    ends = _line(lift, 0.6, 1.6)
+    back, forth = np.abs(ends - lift.corner).max(axis=1).tolist()
     top = float(ends.max()) * 1.05
     traces = [
         scatter([0, forth, forth, 0], [0, 0, top, top], "none", fill="toself", fillcolor=_REGION)

@@ -19,8 +19,9 @@ from causalprism_widgets.figures import comparison, flows, geometry
 from causalprism_widgets.palette import Colours
 from causalprism_widgets.rendering import render
 
-_MOST_CHIPS = 7
+_LETTERS_OF_CHIPS = 60
 _MOST_TARGETS = 40
+_BESIDE_IT = " Beside it, with 95% intervals, is the default estimator, which uses every row."
 
 
 class StepViews:
@@ -62,7 +63,7 @@ class StepViews:
             step=step,
             problem=self.problem,
             heading=narration.heading(step),
-            sentence=narration.sentence(step),
+            sentence=narration.sentence(step) + (_BESIDE_IT if name == "finish" and estimate else ""),
             graph=self._graph(step),
             sankey=flows.sankey(stages, self.colours),
             colours=self.colours,
@@ -97,13 +98,14 @@ class StepViews:
         ranked = sorted(
             setting, key=lambda n: (n not in lift.target, n not in mentioned, n not in parents)
         )
-        first = max(0, min(lift.position - 2, len(lift.stage.shares) - 1))
+        lengths = itertools.accumulate(len(name) + len(setting[name]) + 3 for name in ranked)
+        chips = ranked[: max(1, sum(length <= _LETTERS_OF_CHIPS for length in lengths))]
         return {
             "numbers": numbers,
             "explained": key if is_live else None,
             "derivations": list(lines.values()),
-            "chips": {n: state for n, state in setting.items() if n in ranked[:_MOST_CHIPS]},
-            "first_target": first if lift.position > 4 else 0,
+            "chips": {n: state for n, state in setting.items() if n in chips},
+            "first_target": lift.position - 1 if lift.position > 3 else 0,
             "lemma": None if is_hidden else geometry.lemma(lift, turn=turn),
             "turn": turn,
         }

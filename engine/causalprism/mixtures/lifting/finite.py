@@ -41,7 +41,7 @@ def disentangle_finite(
     steps = list(lift_all(network, RowFrequencies(network, mixed), _FiniteRules(epsilon), progress))
     systems = [step for step in steps if isinstance(step, Lift)]
     empty = sum(not system.scaled_mixture.any() for system in systems)
-    explanation = f"Lifting estimated this from {plural(round(mixed.total), 'row')}." + (
+    explanation = f"The paper's algorithm read {plural(round(mixed.total), 'row')} at a few settings." + (
         f" No row fell on the settings of {empty:,} of its {plural(len(systems), 'system')}."
         if empty
         else ""

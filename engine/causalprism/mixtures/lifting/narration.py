@@ -11,7 +11,7 @@ def heading(step: Step) -> str:
         case Start():
             return "Start with no nodes"
         case Lift():
-            return f"Add {step.stage.node.name}: lift {step.target}"
+            return f"Add {step.stage.node.name}: lift {step.target or '“no intervention”'}"
         case Exclude():
             return f"{step.stage.node.name} is lifted"
     return {

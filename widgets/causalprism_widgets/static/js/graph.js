@@ -3,6 +3,7 @@
 const NODE_HEIGHT = 30;
 const LONGEST_LABEL = 16;
 const SMALLEST_LEGIBLE = 0.68;
+const MOST_NAMED_DOTS = 12;
 const MOST_NODES_TO_AVOID = 150;
 
 const shortened = (name) => (name.length > LONGEST_LABEL ? `${name.slice(0, LONGEST_LABEL - 1)}…` : name);
@@ -43,9 +44,9 @@ class Graph extends HTMLElement {
     const widths = this.graph.nodes.map((n) => Math.max(40, ruler.measureText(shortened(n.name)).width + 22));
     if (refit) this.#fit(widths);
     const { x, y, scaleX, scaleY } = this.camera;
-    const size = Math.min(Math.max(1, scaleX), scaleX * 1.3, scaleY * 1.7);
+    const size = Math.min(Math.max(1, scaleX), scaleX * 1.2, scaleY * 1.5);
     const isDot = size < SMALLEST_LEGIBLE;
-    const radius = Math.max(3, Math.min(8, 26 * size));
+    const radius = Math.max(3, Math.min(8, 30 * scaleX, 24 * scaleY));
     this.shapes = new Map(
       this.graph.nodes.map((node, i) => [
         node.name,
@@ -70,21 +71,21 @@ class Graph extends HTMLElement {
     return [
       element("g", {}, this.graph.edges.map((edge) => this.drawEdge(edge, isMutual(edge)))),
       element("g", {}, shapes.map((shape) => this.drawNode(shape))),
-      element("g", {}, shapes.map((shape) => this.#drawCaption(shape))),
+      element("g", {}, this.#drawCaptions(shapes)),
     ];
   }
 
   #fit(widths) {
     const nodes = this.graph.nodes;
     const span = (values) => (nodes.length ? [Math.min(...values), Math.max(...values)] : [0, 0]);
-    const [left, right] = span(nodes.flatMap((n, i) => [n.x - widths[i] * 0.65, n.x + widths[i] * 0.65]));
+    const [left, right] = span(nodes.flatMap((n, i) => [n.x - widths[i] * 0.6, n.x + widths[i] * 0.6]));
     const [top, bottom] = span(nodes.map((n) => n.y));
     const height = this.clientHeight - this.margin.top - this.margin.bottom;
     const largest = this.clientHeight > 330 ? 1.25 : 1;
     let scaleX = Math.min(largest, (this.clientWidth - 2 * this.margin.x) / (right - left || 1));
-    let scaleY = Math.min(largest, (height - NODE_HEIGHT * Math.min(1, scaleX * 1.3)) / (bottom - top || 1));
+    let scaleY = Math.min(largest, (height - NODE_HEIGHT * Math.min(1, scaleX * 1.2, height / (bottom - top || 1) * 1.5)) / (bottom - top || 1));
     scaleY = Math.max(0.01, Math.min(scaleY, scaleX * (this.keepsProportions ? 1.8 : 4)));
-    if (this.keepsProportions) scaleX = Math.min(scaleX, scaleY * 1.8);
+    if (this.keepsProportions) scaleX = Math.min(scaleX, scaleY * 2.4);
     this.camera = {
       scaleX,
       scaleY,
@@ -108,14 +109,22 @@ class Graph extends HTMLElement {
     );
   }
 
-  /** The value under a node. A dot has no room for its name, so one that matters gets it here. */
-  #drawCaption({ node, x, y, h, isDot }) {
-    const matters = node.colour || /current|selected|fault/.test(node.kind ?? "");
-    if (isDot ? !matters : !node.value) return null;
-    const text = [isDot && shortened(node.name), node.value && `= ${shortened(node.value)}`].filter(Boolean).join(" ");
-    const half = ruler.measureText(text).width * 0.46;
-    const inside = x < 0 || x > this.clientWidth ? x : Math.max(half, Math.min(this.clientWidth - half, x));
-    return element("text", { class: "cp-caption", x: inside, y: y + h + 10 }, text);
+  /** Values, and the names that dots have no room for. Those that matter most are placed first. */
+  #drawCaptions(shapes) {
+    const rank = ({ node }) => (/current|selected|fault/.test(node.kind ?? "") ? 2 : node.colour ? 1 : 0);
+    const needsCaption = (shape) => (shape.isDot ? rank(shape) || shapes.length <= MOST_NAMED_DOTS : shape.node.value);
+    const placed = [];
+    return shapes.filter(needsCaption).sort((a, b) => rank(b) - rank(a)).map((shape) => {
+      const { node, x, y, h, isDot } = shape;
+      const text = [isDot && shortened(node.name), node.value && `= ${shortened(node.value)}`].filter(Boolean).join(" ");
+      const half = ruler.measureText(text).width * 0.44;
+      const inside = x < 0 || x > this.clientWidth ? x : Math.max(half, Math.min(this.clientWidth - half, x));
+      const isFree = (at) => placed.every((other) => Math.abs(other.x - inside) > other.half + half || Math.abs(other.y - at) > 12);
+      const height = [y + h + 9, y - h - 8].find(isFree);
+      if (height === undefined) return null;
+      placed.push({ x: inside, y: height, half });
+      return element("text", { class: `cp-caption ${rank(shape) ? "" : "minor"}`, x: inside, y: height }, text);
+    });
   }
 
   drawEdge(edge, isMutual = false, to = this.shapes.get(edge.target)) {

@@ -87,6 +87,7 @@ function render({ model, el }) {
   attachControls(el, { run, runLatest, sendFile }, stop.signal);
   for (const [event, listener] of Object.entries(listeners)) model.on(event, listener);
   paint();
+  if (model.get("notice").kind === "error") showNotice(model.get("notice"));
   return () => {
     stop.abort();
     for (const [event, listener] of Object.entries(listeners)) model.off(event, listener);
