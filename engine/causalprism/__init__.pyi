@@ -33,6 +33,14 @@ from .mixtures.solve import disentangle as disentangle
 from .mixtures.walkthrough import walk as walk
 from .network.model import Network as Network
 from .network.node import Node as Node
+from .study.needed import RowsNeeded as RowsNeeded
+from .study.needed import RowsQuestion as RowsQuestion
+from .study.needed import rows_needed as rows_needed
+from .study.needed import rows_needed_runs as rows_needed_runs
+from .study.plan import StudyPlan as StudyPlan
+from .study.result import StudyResult as StudyResult
+from .study.simulation import run_study as run_study
+from .study.simulation import study_runs as study_runs
 from .timeseries.events import Coding as Coding
 from .timeseries.result import Impacts as Impacts
 from .timeseries.roles import describe_series as describe_series

@@ -17,6 +17,11 @@ LINK_BYTES = 10**6
 CANDIDATE_CAUSES = 5_000
 WINDOW_CELLS = 2 * 10**9
 STORY_DAYS = 20_000
+STUDY_PROBLEMS = 100_000
+STUDY_NODES = 100
+STUDY_CELLS = 2**28
+STUDY_PANEL_CELLS = 2**24
+STUDY_WORKERS = 256
 
 
 def require_within(limit: int, count: int, what: str) -> None:

@@ -1,0 +1,1 @@
+"""Simulation studies: both estimators on problems whose answer is known."""
