@@ -89,9 +89,10 @@ class TestRecovery:
         alarms = [len(solved(n, None, 1000, seed=s).mixture) > 1 for s, n in enumerate(networks)]
         assert sum(alarms) <= 2
 
-    def test_a_skewed_node_with_many_parents_is_not_taken_for_a_target(self):
+    @pytest.mark.parametrize("skew", [(8, 1, 1), (2000, 1, 1)])
+    def test_a_skewed_node_with_many_parents_is_not_taken_for_a_target(self, skew):
         parents = [cp.Node(f"P{i}", list("abc"), cpd=[1 / 3] * 3) for i in range(7)]
-        cpd = np.random.default_rng(0).dirichlet([8, 1, 1], 3**7)
+        cpd = np.random.default_rng(0).dirichlet(skew, 3**7)
         child = cp.Node("X", list("abc"), [parent.name for parent in parents], cpd=cpd)
         assert solved(cp.Network([*parents, child]), None, 4000).mixture.targets == ({},)
 

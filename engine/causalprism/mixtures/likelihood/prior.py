@@ -17,7 +17,7 @@ _STRENGTHS = 2.0 ** np.arange(-5, 9, 1.5)
 """Prior counts for each state, on average, to try first."""
 _PARENT_POWERS = (0.0, 0.5, 1.0)
 _NEARLY_DETERMINED = 0.25
-_LEAST_OF_UNIFORM = 0.05
+_SPARE = 0.01
 _PRICE_OF_LEANING = 5.0
 _MOST_ENTRIES = 2**13
 _PLENTY = 20
@@ -43,8 +43,8 @@ class Prior:
         if self.leaning:
             strength, power = self.leaning
             led = ~self.is_open(rows)
-            shares = _floored(self.shares(rows[led], power), counts.shape[1])
-            counts[led] = strength * counts.shape[1] * shares
+            shares = self.shares(rows[led], power)
+            counts[led] = strength * counts.shape[1] * shares + _spare(strength)
         return counts
 
     def is_open(self, rows: Integers) -> Booleans:
@@ -109,7 +109,9 @@ def choose_prior(seen: Floats, parent_sizes: tuple[int, ...], *, eager: bool = F
         strengths = _STRENGTHS
         for _ in range(2):
             mass = (strengths[:, None] * states).astype(np.float32)
-            merits = np.log((others + mass * np.float32(shares)) / (all_others + mass)) @ counts
+            spare = _spare(strengths[:, None]).astype(np.float32)
+            prior, total = mass * np.float32(shares) + spare, mass + states * spare
+            merits = np.log((others + prior) / (all_others + total)) @ counts
             merits -= np.log(strengths) ** 2 / 2
             strength = float(strengths[merits.argmax()])
             strengths = np.maximum(strength * 2 ** np.linspace(-0.75, 0.75, 7), _STRENGTHS[0])
@@ -127,7 +129,7 @@ def choose_prior(seen: Floats, parent_sizes: tuple[int, ...], *, eager: bool = F
     for power in _PARENT_POWERS if len(parent_sizes) > 1 and matters else ():
         share = plain.shares(rows, power)[np.arange(len(rows)), columns]
         left_out = share * in_frequencies * in_pairs**power
-        merit, strength = best(_floored(left_out / (left_out + 1 - share), states))
+        merit, strength = best(left_out / (left_out + 1 - share))
         if merit > bar:
             bar, leaning = merit, (strength, power)
     return replace(plain, uniform_strength=uniform_strength, leaning=leaning)
@@ -142,5 +144,6 @@ def _settings(rows: Integers, parent_sizes: tuple[int, ...]) -> list[Integers]:
     return codes[::-1]
 
 
-def _floored(shares: Floats, states: int) -> Floats:
-    return np.maximum(shares, _LEAST_OF_UNIFORM / states)
+def _spare(strength: Floats | float) -> Floats:
+    """A count that every state gets in a leaning prior, so that none is ruled out."""
+    return np.asarray(_SPARE * np.minimum(strength, 1))
