@@ -3,11 +3,12 @@
 import argparse
 from collections.abc import Sequence
 
-from causalprism.commands import common, disentangle, impacts
+from causalprism.commands import common, disentangle, impacts, study
 
 COMMANDS = [
     disentangle,
     impacts,
+    study,
 ]
 
 

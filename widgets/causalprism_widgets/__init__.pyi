@@ -2,6 +2,9 @@ from . import figures as figures
 from .app import App as App
 from .stepper.handout import handout as handout
 from .stepper.lifting import LiftingStepper as LiftingStepper
+from .study.curves import StudyCurves as StudyCurves
+from .study.needed import RowsPlanner as RowsPlanner
+from .study.tab import Study as Study
 from .workbench.bench import Workbench as Workbench
 from .workbench.canvas import Canvas as Canvas
 from .workbench.cpd import CpdGrid as CpdGrid

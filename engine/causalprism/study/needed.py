@@ -11,16 +11,15 @@ from typing import Any
 import pandas as pd
 
 from causalprism import limits
-from causalprism.errors import InputError
 from causalprism.mixtures.assumptions import exclusion_faults, positivity_faults
 from causalprism.mixtures.mixture import Mixture
 from causalprism.mixtures.solve import METHODS, Method
 from causalprism.network.model import Network, require_nodes
 from causalprism.phrases import listing
 from causalprism.progress import Progress, silent
-from causalprism.study.plan import chosen, whole
+from causalprism.study.plan import chosen, require_tolerance, whole
 from causalprism.study.runs import Run, Trial, runs_frame
-from causalprism.study.summary import METHOD_NAMES, as_text, sentence, summarise
+from causalprism.study.summary import METHOD_NAMES, METRIC_NAMES, as_text, sentence, summarise
 from causalprism.study.workers import as_finished, pool
 
 _FEWEST_ROWS = 2**6
@@ -47,10 +46,7 @@ class RowsQuestion:
     def __post_init__(self) -> None:
         require_nodes(self.network)
         self.mixture.check_against(self.network)
-        if not 0 < self.tolerance < 1:
-            raise InputError(
-                f"The tolerance is a share of the weight, between 0 and 1; got {self.tolerance:g}."
-            )
+        require_tolerance(self.tolerance)
         whole(self.seed, "A seed", least=0)
         object.__setattr__(self, "methods", chosen(self.methods, METHODS, "method"))
         if self.most_rows is not None:
@@ -148,6 +144,20 @@ class RowsNeeded:
     def curve(self, metric: str = "misplaced_weight") -> pd.DataFrame:
         return summarise(self.to_frame(), [metric])
 
+    def to_dict(self) -> dict[str, Any]:
+        question = self.question
+        return {
+            "rows_needed": {method: self.rows(method) for method in question.methods},
+            "answers": {method: self.answer(method) for method in question.methods},
+            "goal": question.goal,
+            "known_cpds": question.known_cpds,
+            "seed": question.seed,
+            "warnings": question.warnings,
+            "complete": self.is_complete,
+            "summary": self.summary().to_dict("records"),
+            "runs": self.to_frame().to_dict("records"),
+        }
+
     def to_text(self, metric: str = "misplaced_weight") -> str:
         question = self.question
         baseline = "known CPDs" if question.known_cpds else "as many baseline rows"
@@ -155,7 +165,8 @@ class RowsNeeded:
         lines += [f"  {sentence(METHOD_NAMES[m])}: {self.answer(m)}" for m in question.methods]
         lines += question.warnings
         if self.runs:
-            lines += ["", f"{metric}: mean (20%-80%)", as_text(self.curve(metric), "rows")]
+            table = as_text(self.curve(metric), "rows")
+            lines += ["", f"{sentence(METRIC_NAMES[metric])}: mean (20%-80%)", table]
         return "\n".join(lines)
 
     def __repr__(self) -> str:

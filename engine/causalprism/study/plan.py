@@ -1,5 +1,6 @@
 """What a study runs: the paper's two figures, and the curve against rows."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from numbers import Integral
@@ -9,6 +10,7 @@ from causalprism import limits
 from causalprism.errors import InputError
 from causalprism.mixtures.random_problems import FAMILIES, Family
 from causalprism.mixtures.solve import METHODS, Method
+from causalprism.network.typed import parse_whole_number
 from causalprism.phrases import listing
 
 Name = TypeVar("Name", bound=str)
@@ -83,6 +85,29 @@ def whole(value: object, what: str, *, least: int = 1) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise InputError(f"{what} is a whole number from {least} up; got {value!r}.")
     return int(value)
+
+
+def require_tolerance(share: float) -> float:
+    if not 0 < share < 1:
+        raise InputError(
+            f"The weight that may be misplaced lies between 0% and 100%; got {100 * share:g}%."
+        )
+    return share
+
+
+def parse_whole_numbers(text: str) -> list[int]:
+    """``4, 8, 12``, ``4,8,12``, ``2^10 2^14`` or ``1,000, 10,000``."""
+    words = [word.strip(",") for word in re.split(r"[\s;]+", text)]
+    words = [word for word in words if word]
+    if len(words) == 1:
+        # With no space to go by, a comma is a separator unless a 0 shows that it marks thousands.
+        if re.fullmatch(r"\d{1,3}(,[1-9]\d\d)+", words[0]):
+            raise InputError(
+                f"“{words[0]}” could be one number or several. "
+                "Put a space after each comma of a list, or write one number without commas."
+            )
+        words = re.split(r",(?!0\d\d)", words[0])
+    return [parse_whole_number(word) for word in words]
 
 
 def chosen(given: Iterable[str], known: Sequence[Name], noun: str) -> tuple[Name, ...]:

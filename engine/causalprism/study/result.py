@@ -1,13 +1,15 @@
 """The runs of a study, finished or not, with its curves and what they show."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
+from typing import Any
 
 import pandas as pd
 from scipy.special import stdtrit
 
-from causalprism.study.plan import StudyPlan
-from causalprism.study.runs import Run, runs_frame
+from causalprism.mixtures.solve import Method
+from causalprism.study.plan import StudyPlan, chosen
+from causalprism.study.runs import METRICS, Run, runs_frame
 from causalprism.study.summary import (
     METHOD_NAMES,
     METRIC_NAMES,
@@ -55,7 +57,7 @@ class StudyResult:
             "rows": f"Against rows, at {nodes}",
         }[name]
 
-    def findings(self, name: str, metric: str = "recall") -> dict[str, str]:
+    def findings(self, name: str, metric: str = "recall") -> dict[Method, str]:
         """For each estimator, a sentence on what a curve shows so far."""
         curve, runs, found = self.curve(name, metric), self._runs_of(name), {}
         for method in self.plan.methods:
@@ -67,7 +69,16 @@ class StudyResult:
                 found[method] = f"{sentence(METHOD_NAMES[method])}: {told}."
         return found
 
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "plan": asdict(self.plan),
+            "complete": self.is_complete,
+            "summary": self.summary().to_dict("records"),
+            "runs": self._frame.to_dict("records"),
+        }
+
     def to_text(self, metric: str = "recall") -> str:
+        chosen(metric, METRICS, "metric")
         blocks = [
             f"{sentence(METRIC_NAMES[metric])}: mean (20%-80%), "
             f"from {self.problems:,} of {self.plan.problems:,} problems"
@@ -103,17 +114,19 @@ def _trend(curve: pd.DataFrame, across: str, metric: str) -> str | None:
 
 
 def _family_gap(runs: pd.DataFrame, metric: str) -> str | None:
-    """A paired t interval, as the two families share each mixture and each number of edges."""
+    """A paired 95% t interval, as the two families share each mixture and each number of edges."""
     pairs = runs.pivot(index=["nodes", "repeat"], columns="family", values=metric).dropna()
     if pairs.shape[1] < 2 or len(pairs) < _FEWEST_PAIRS:
         return None
     gaps = (pairs["erdos-renyi"] - pairs["scale-free"]).to_numpy()
     gap = gaps.mean()
     margin = stdtrit(len(gaps) - 1, 0.975) * gaps.std(ddof=1) / len(gaps) ** 0.5
+    if not gaps.any():
+        return "no difference"
     verdict = "no clear difference" if abs(gap) <= margin else "a difference"
     return (
-        f"{verdict}. {sentence(METRIC_NAMES[metric])} is {_number(abs(gap))} ± {_number(margin)} "
-        f"{'lower' if gap < 0 else 'higher'} on Erdős–Rényi graphs (95% interval)"
+        f"{verdict} (Erdős–Rényi is {_number(abs(gap))} ± {_number(margin)} "
+        f"{'lower' if gap < 0 else 'higher'})"
     )
 
 

@@ -63,7 +63,6 @@ def _connect(address: str) -> Any:
     if not address.strip():  # Dask would start a cluster of its own
         raise InputError("A Dask scheduler's address looks like tcp://host:8786; got nothing.")
     try:
-        client: Any = Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
+        return Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}") from None
-    return client

@@ -18,15 +18,19 @@ _SHARES = ("recall", "precision", "misplaced_weight")
 _MOST_TICKS = 8
 
 
-def study_curve(result: StudyResult, curve: str = "nodes", metric: str = "recall") -> Figure:
+def study_curve(
+    result: StudyResult, curve: str = "nodes", metric: str = "recall", *, legend: bool = True
+) -> Figure:
     """One curve of a study: "nodes" (the paper's Figure 1), "family" (Figure 2) or "rows"."""
     across, plan = "rows" if curve == "rows" else "nodes", result.plan
     traces = _traces(result.curve(curve, metric), across, names_families=curve == "family")
     axis = _rows_axis(plan.rows) if curve == "rows" else _nodes_axis(plan.nodes)
-    return _figure(traces, axis, metric)
+    return _figure(traces, axis, metric, showlegend=legend)
 
 
-def rows_curve(needed: RowsNeeded, metric: str = "misplaced_weight") -> Figure:
+def rows_curve(
+    needed: RowsNeeded, metric: str = "misplaced_weight", *, legend: bool = True
+) -> Figure:
     """A metric against rows for one problem, with each estimator's answer as an upright line."""
     question, summary = needed.question, needed.curve(metric)
     shapes = [
@@ -41,7 +45,7 @@ def rows_curve(needed: RowsNeeded, metric: str = "misplaced_weight") -> Figure:
             _rule(palette.MUTED, xref="paper", x0=0, x1=1, y0=level, y1=level, label=goal)
         )
     axis = _rows_axis(sorted(set(summary["rows"])) or question.sizes)
-    return _figure(_traces(summary, "rows"), axis, metric, shapes=shapes)
+    return _figure(_traces(summary, "rows"), axis, metric, shapes=shapes, showlegend=legend)
 
 
 def _traces(summary: pd.DataFrame, across: str, *, names_families: bool = False) -> list[Trace]:
@@ -77,7 +81,7 @@ def _figure(traces: list[Trace], xaxis: dict[str, Any], metric: str, **layout: A
     scale = {"range": [-0.03, 1.04]} if metric in _SHARES else {"rangemode": "tozero"}
     yaxis = {"title": {"text": sentence(METRIC_NAMES[metric])}, "fixedrange": True, **scale}
     legend = {"tracegroupgap": 0}
-    return figure(traces, xaxis=xaxis, yaxis=yaxis, legend=legend, showlegend=True, **layout)
+    return figure(traces, xaxis=xaxis, yaxis=yaxis, legend=legend, **layout)
 
 
 def _nodes_axis(nodes: Iterable[int]) -> dict[str, Any]:

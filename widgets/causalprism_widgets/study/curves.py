@@ -1,0 +1,89 @@
+"""The paper's simulation study, whose curves fill in as its runs finish."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from markupsafe import Markup
+
+from causalprism import limits
+from causalprism.files.spreadsheets import table_to_csv
+from causalprism.network.typed import parse_whole_number
+from causalprism.study.plan import StudyPlan, chosen, parse_whole_numbers
+from causalprism.study.result import StudyResult
+from causalprism.study.runs import METRICS
+from causalprism.study.simulation import study_runs
+from causalprism_widgets.figures.study import METHOD_COLOURS, study_curve
+from causalprism_widgets.rendering import render
+from causalprism_widgets.study.live import METRIC_MEANINGS, METRIC_OPTIONS, LiveRuns
+from causalprism_widgets.view import Download, View
+
+
+class StudyCurves(View):
+    """``plan`` is what Run will do. ``result`` holds the runs on screen, with their own plan."""
+
+    def __init__(
+        self,
+        plan: StudyPlan | None = None,
+        *,
+        metric: str = "recall",
+        workers: int | None = None,
+        scheduler: str | None = None,
+    ) -> None:
+        self.plan = self._plan_of_runs = plan or StudyPlan()
+        (self.metric,) = chosen(metric, METRICS, "metric")
+        self._study_runs = partial(study_runs, workers=workers, scheduler=scheduler)
+        self._live = LiveRuns(self)
+        self.job = self._live.job
+        super().__init__("cp-curves")
+
+    @property
+    def result(self) -> StudyResult:
+        runs = self._live.runs
+        return StudyResult(self._plan_of_runs if runs or self.job.is_running else self.plan, runs)
+
+    def render(self) -> str:
+        result = self.result
+        return render(
+            "study/curves.html",
+            panel=self,
+            result=result,
+            metrics=METRIC_OPTIONS,
+            meaning=METRIC_MEANINGS[self.metric],
+            colours=METHOD_COLOURS,
+            cards=self._live.drawing((self.metric, result.plan), self._cards),
+        )
+
+    def on_run(self) -> None:
+        plan = self._plan_of_runs = self.plan
+        self._live.start(lambda progress: self._study_runs(plan, progress=progress))
+
+    def on_cancel(self) -> None:
+        self._live.cancel()
+
+    def on_metric(self, value: str) -> None:
+        (self.metric,) = chosen(value, METRICS, "metric")
+
+    def on_setting(self, name: str, value: str) -> None:
+        parse = parse_whole_numbers if name in ("nodes", "rows") else parse_whole_number
+        change: dict[str, Any] = {name: parse(value)}
+        plan = replace(self.plan, **change)
+        plan.require_cells_within(limits.STUDY_PANEL_CELLS)
+        self.plan = plan
+
+    def on_download(self) -> Download:
+        return Download("study.csv", table_to_csv(self.result.to_frame()))
+
+    def on_download_summary(self) -> Download:
+        return Download("study-summary.csv", table_to_csv(self.result.summary()))
+
+    def _cards(self) -> Markup:
+        result = self.result
+        return render(
+            "study/cards.html",
+            result=result,
+            metric=self.metric,
+            is_running=self.job.is_running,
+            colours=METHOD_COLOURS,
+            draw=partial(study_curve, result, metric=self.metric, legend=False),
+        )
