@@ -9,14 +9,18 @@ import causalprism_widgets as panels
 from causalprism_widgets import assets
 from causalprism_widgets.rendering import render
 from causalprism_widgets.view import View
+from causalprism_widgets.workbench.store import Store
 
-TABS: dict[str, Callable[[], Any]] = {
-    "Workbench": lambda: panels.Workbench(keep_draft=True),
+# Each is called with the store that holds the Workbench's problem.
+TABS: dict[str, Callable[[Store], Any]] = {
+    "Workbench": lambda store: panels.Workbench(store, keep_draft=True),
+    "Study": lambda store: panels.Study(store),
 }
 
 
 class App(ipywidgets.Box):  # type: ignore[misc]
     def __init__(self) -> None:
+        self.store = Store.of(None)
         self.tabs: dict[str, Any] = {}
         self.header = _Header(self.show_tab)
         super().__init__([self.header], _dom_classes=["cp-app"])
@@ -26,7 +30,7 @@ class App(ipywidgets.Box):  # type: ignore[misc]
 
     def show_tab(self, name: str) -> None:
         if name not in self.tabs:
-            self.tabs[name] = TABS[name]()
+            self.tabs[name] = TABS[name](self.store)
             self.tabs[name].add_class("cp-tab")
             self.children = [self.header, *self.tabs.values()]
         for other, tab in self.tabs.items():
