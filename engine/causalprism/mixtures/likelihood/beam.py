@@ -46,13 +46,14 @@ class Beam:
             parts = [self._factors(everything[span]) for span in fit.sample.spans()]
             self._all_factors = np.concatenate(parts)
         self.found: dict[Coded, Candidate] = {}
-        self.near: dict[Coded, None] = {EMPTY: None}
-        """The likeliest neighbours of the fit's targets, one node more or fewer, in order."""
+        self.near: dict[Coded, float] = {EMPTY: np.inf}
+        """The likeliest neighbours of the fit's targets, one node more or fewer, with hopes."""
         for target in fit.targets:
             means = fit.shrunk_means[target]
             best = heapq.nlargest(2, means, key=means.__getitem__)
-            self.near.update({smaller: None for smaller in best if means[smaller] > 1})
-        level = [self._measure(t, *fit.ratio(t)) for t in self.near | dict.fromkeys(fit.targets)]
+            rows = self._weights[target] * fit.sample.total
+            self.near.update({t: rows * (means[t] - 1) for t in best if means[t] > 1})
+        level = [self._measure(t, *fit.ratio(t)) for t in self.near | self._weights]
         while level:
             level = self._next(level)
 
@@ -62,7 +63,7 @@ class Beam:
         for parent in level:
             children = self._children(parent, _CHILDREN if parent.target else _WIDTH)
             if not parent.target or parent.target in self._weights:
-                self.near.update(dict.fromkeys(list(children)[: 3 if parent.target else 8]))
+                self.near.update(list(children.items())[: 3 if parent.target else 8])
             for child, hope in children.items():
                 if child not in self.found and hope > hopes.get(child, 0):
                     hopes[child], parents[child] = hope, parent

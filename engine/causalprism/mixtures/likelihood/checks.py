@@ -109,7 +109,7 @@ def simplicity(mixture: Mixture, stability: Sequence[float] | None) -> Check:
     """Any distribution is some mixture, so a good fit means little unless the mixture is simple."""
     cause = "That is what a wrong graph or a soft intervention looks like, or too few rows."
     if len(mixture) > _MANY_TARGETS:
-        sentence = f"The model is strained: it needs {len(mixture):,} targets. {cause}"
+        sentence = f"The model is strained: it needs {len(mixture):,} targets or more. {cause}"
         return Check("Targets", False, sentence)
     if stability is not None:
         shaky = float(np.dot(mixture.weights, np.less(stability, _STABLE)))

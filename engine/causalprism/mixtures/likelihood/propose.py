@@ -1,5 +1,7 @@
 """Choosing, from what the beam search found, the targets that get a place in the next fit."""
 
+import heapq
+
 import numpy as np
 
 from causalprism.mixtures.likelihood.beam import Beam, Candidate
@@ -8,17 +10,25 @@ from causalprism.mixtures.likelihood.price import Prices
 from causalprism.mixtures.likelihood.values import Coded
 from causalprism.mixtures.likelihood.weights import best_addition
 
+MOST_TARGETS = 128
+"""Rows that need more are no simple mixture, and the search would only grow slow."""
+
 _MOST_NEW = 24
+_MOST_DOUBTFUL = 64
 _BENEFIT_OF_DOUBT = 0.6
 
 
 def propose(fit: Fit, prices: Prices, discount: float) -> dict[Coded, float]:
     """New targets that may earn ``discount`` times their price, each with a first weight."""
+    if (room := MOST_TARGETS - len(fit.targets)) <= 0:
+        return {}
     beam, discount = Beam(fit), discount * _BENEFIT_OF_DOUBT
     found = [one for one in beam.found.values() if one.target not in fit.targets]
     chosen = _one_by_one(fit, prices, discount, found)
     doubtful = [t for t in beam.near if t not in chosen and t not in fit.targets]
-    return chosen | _with_room_made(fit, prices, discount, doubtful)
+    doubtful = heapq.nlargest(_MOST_DOUBTFUL, doubtful, key=beam.near.__getitem__)
+    chosen |= _with_room_made(fit, prices, discount, doubtful)
+    return dict(list(chosen.items())[: min(2 * _MOST_NEW, room)])
 
 
 def _one_by_one(

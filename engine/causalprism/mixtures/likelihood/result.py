@@ -15,6 +15,9 @@ from causalprism.mixtures.likelihood.tables import IMPOSSIBLE
 from causalprism.mixtures.mixture import Target
 from causalprism.mixtures.result import Result
 from causalprism.network.rows import Rows
+from causalprism.phrases import plural
+
+_MOST_DOUBTS = 14
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -65,11 +68,14 @@ class Estimate(Result):
         return min(close, key=lambda t: len(wanted ^ set(t.items())), default=None)
 
     def remarks(self) -> tuple[str, ...]:
-        findings: list[Check | Ambiguity] = [*self.checks, *self.ambiguities]
-        warnings = [finding.sentence for finding in findings if not finding.passed]
+        warnings = [check.sentence for check in self.checks if not check.passed]
+        doubts = [one.sentence for one in self.ambiguities if not one.passed]
+        if len(doubts) > _MOST_DOUBTS:
+            rest = plural(len(doubts) - _MOST_DOUBTS, "more such doubt")
+            doubts[_MOST_DOUBTS:] = [f"The lighter targets leave {rest}; see the ambiguities."]
         # Nearly every target has rivals that break exclusion, so only the first are spelt out.
         settled = [one.sentence for one in self.ambiguities if one.passed][:2]
-        return (*super().remarks(), *warnings, *settled)
+        return (*super().remarks(), *warnings, *doubts, *settled)
 
     def to_dict(self) -> dict[str, Any]:
         plain = super().to_dict()

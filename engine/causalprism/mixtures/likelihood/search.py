@@ -18,7 +18,7 @@ from causalprism.progress import Progress, part
 _FIRST_ROWS = 2**14
 _FEWEST_ROWS = 2**10
 _GROWTH = 64
-_MOST_ROUNDS = 30
+_MOST_ROUNDS = 8
 _MOST_SKETCHES = 4
 
 
@@ -30,6 +30,7 @@ def search(sample: Sample, tables: Tables, rng: np.random.Generator, progress: P
     for stage, span in zip(stages, pairwise(ends), strict=True):
         prices = Prices(stage.values, stage.total)
         if fit is None:
+            progress(0, "Searching for targets")
             fit = _sketch(fit_weights(stage, tables, tables.start(stage), {EMPTY: 1.0}), prices)
         else:
             fit = _carried_over(fit, stage)

@@ -3,6 +3,7 @@
 A second-order model of the likelihood ranks the moves, and only a real refit accepts one.
 """
 
+import heapq
 import itertools
 from collections.abc import Iterator
 
@@ -11,13 +12,17 @@ import numpy as np
 from causalprism.mixtures.likelihood.fit import Fit, Move
 from causalprism.mixtures.likelihood.handover import handovers
 from causalprism.mixtures.likelihood.price import Prices
-from causalprism.mixtures.likelihood.values import Coded
+from causalprism.mixtures.likelihood.values import EMPTY, Coded
 from causalprism.mixtures.likelihood.weights import log_likelihood
 
 Refusals = dict[Move, float]
 """The moves that were tried, each with the merit by which it fell short."""
 
 _NEAR_MISS = 3.0
+_MOST_PASSES = 5
+_MOST_MOVES = 64
+_PATIENCE = 8
+"""Failed moves after which the less promising ones are not tried."""
 
 
 def merit(fit: Fit, prices: Prices) -> float:
@@ -54,7 +59,9 @@ def simplify(fit: Fit, prices: Prices) -> Fit:
     """Make each move that improves the merit, CPDs refitted."""
     handed: Refusals = {}
     refused: Refusals = {}
-    while better := _by_handover(fit, prices, handed) or _by_reweighting(fit, prices, refused):
+    for _ in range(_MOST_PASSES):
+        better = _by_handover(fit, prices, handed) or fit
+        better = _by_reweighting(better, prices, refused) or better
         if merit(better, prices) <= merit(fit, prices):
             break
         fit = better
@@ -75,26 +82,36 @@ def _by_handover(fit: Fit, prices: Prices, refused: Refusals) -> Fit | None:
         for move, gain in handovers(fit)
         if gain + prices.most_saved(*move) > -1
     }
+    failures = 0
     for move in sorted(hopes, key=hopes.__getitem__, reverse=True):
-        if hopes[move] > -1 and move not in refused and move.gone <= set(fit.targets):
+        if hopes[move] > -1 and failures < _PATIENCE and _is_open(move, fit, refused):
             trial = fit.swept(move)
             trial = trial.settled(goal=merit(fit, prices) + prices.total(trial.targets))
             refused[move] = merit(fit, prices) - merit(trial, prices)
-            if refused[move] < 0:
-                fit = trial
+            fit, failures = (trial, failures) if refused[move] < 0 else (fit, failures + 1)
     return None if fit is first else prune(fit.settled(), prices, 1.0)
 
 
 def _by_reweighting(fit: Fit, prices: Prices, refused: Refusals) -> Fit | None:
-    for move, start, slack in _promising(fit, prices, refused):
-        trial = fit.with_mixture(start)
+    first, failures = fit, 0
+    for move, expected, slack in _promising(fit, prices, refused):
+        if failures == _PATIENCE or not _is_open(move, fit, refused):
+            continue
+        start = {t: expected.get(t, 0.0) for t in move.applied(fit.targets)}
+        trial = fit.with_mixture(start or {EMPTY: 1.0})
         goal = merit(fit, prices) + prices.total(trial.targets)
         if 0 < goal - trial.evidence < (slack - 1) * (fit.evidence - goal):
             trial = trial.settled(goal=goal)
         refused[move] = goal - trial.evidence
         if refused[move] < 0 and set(trial.targets) != set(fit.targets):
-            return max(trial, trial.settled(), key=lambda one: merit(one, prices))
-    return None
+            fit = max(trial, trial.settled(), key=lambda one: merit(one, prices))
+        else:
+            failures += 1
+    return None if fit is first else fit
+
+
+def _is_open(move: Move, fit: Fit, refused: Refusals) -> bool:
+    return move not in refused and move.gone <= set(fit.targets)
 
 
 def _slacks(fit: Fit) -> dict[Coded, float]:
@@ -119,17 +136,16 @@ def _promising(
 ) -> list[tuple[Move, dict[Coded, float], float]]:
     """Moves that may pay, best first, each with the weights expected after it and its slack."""
     price, slacks = prices.total(fit.targets), _slacks(fit)
-    moves = {}
+    moves, hopes = {}, {}
     for move, least_cost in _moves(fit):
         slack = max(slacks[target] for target in move.gone)
-        if (
-            move not in refused
-            and least_cost < slack * prices.most_saved(*move) + 1
-            and (after := move.applied(fit.targets))
-        ):
+        after = move.applied(fit.targets)
+        if after and move not in refused and least_cost < slack * prices.most_saved(*move) + 1:
+            fit.sample.pulse()
             saving = price - prices.total(after)
             if least_cost < slack * saving + 1:
-                moves[move] = saving, slack
+                moves[move], hopes[move] = (saving, slack), saving - least_cost / slack
+    moves = {move: moves[move] for move in heapq.nlargest(_MOST_MOVES, hopes, hopes.__getitem__)}
     others = list(dict.fromkeys(move.new for move in moves if move.new is not None))
     pool, model = [*fit.targets, *others], fit.model(others)
     ranked = []
