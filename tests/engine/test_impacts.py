@@ -196,10 +196,10 @@ def test_steps_follow_the_paper_and_every_working_adds_up(subjects):
         workings += [equations.explain_matrix(c, x) for x in range(4)]
         workings += [equations.explain_right_side(c), equations.explain_alpha(c)]
         workings.append(equations.explain_alone(c))
-    for working in workings:
-        # The numbers are shown to six digits.
-        arithmetic = working.numbers.replace("−", "-").replace("·", "*")
-        assert eval(arithmetic) == pytest.approx(working.value, abs=2e-4)
+    for line in (line for working in workings for line in working):
+        arithmetic = "".join(f"{term.sign}({term.value})" for term in line.terms)
+        value = eval(arithmetic.translate(str.maketrans("−×÷", "-*/")))
+        assert value == pytest.approx(line.result.value, abs=1e-9)
 
 
 def test_counts_and_corollary_a1_by_hand():

@@ -11,7 +11,6 @@ from causalprism.commands import common
 if TYPE_CHECKING:
     from causalprism.files.tables import Table
     from causalprism.timeseries.events import Coding
-    from causalprism.timeseries.result import Impacts
 
 _DESCRIPTION = """\
 Find how much each event in SERIES moves each measured quantity, in each window
@@ -118,7 +117,7 @@ def run(options: argparse.Namespace) -> None:
     try:
         if options.table is not None:
             write_table(found.to_frame(details=True), options.table)
-        write_report(found, {"Series": Path(options.series).name}, _settings(found, options))
+        write_report(found, {"Series": Path(options.series).name}, found.settings())
     finally:  # a file that fails to save must not take the answer with it
         if options.json:
             from causalprism.version import __version__
@@ -157,15 +156,3 @@ def _causes(table: Table, options: argparse.Namespace) -> dict[str, Coding] | li
     names = names or list(assign_roles(table, options.time, options.subject).causes)
     names = [find_name(name, table.columns) for name in [*names, *cuts, *states]]
     return {name: Coding(cuts.get(name, ()), states.get(name)) for name in names}
-
-
-def _settings(found: Impacts, options: argparse.Namespace) -> dict[str, str]:
-    """What shaped the result, as the report lists it."""
-    orders = {True: "day first", False: "month first", None: None}
-    given = {
-        "Dates": orders[options.day_first],
-        "Time zone": options.timezone,
-        "Gaps": "no event" if options.fill_gaps else None,
-        "Common factors": None if options.common_factors else "ignored",
-    }
-    return found.settings() | {name: value for name, value in given.items() if value}

@@ -8,6 +8,7 @@ from pandas.tseries.api import guess_datetime_format
 
 from causalprism.errors import InputError
 from causalprism.files.spelling import MISSING_WORDS
+from causalprism.timeseries.unclear import Answer, UnclearTimesError
 
 _DAY_AND_MONTH = r"^(?:[^\W\d]+\.?,? )?(\d{1,2})[./-](\d{1,2})[./-](?:\d{4}|\d{2})\b"
 _CLOCK = r"\d{1,3}:\d{2}(?::\d{2}(?:\.\d+)?)?(?: ?[AaPp][Mm])?"
@@ -80,10 +81,10 @@ def _day_comes_first(known: pd.Series, day_first: bool | None) -> bool:
     _refuse(dates[parts[0].isna()], f"is not spelled like {known.iloc[0]!r}")
     if day_first is None:
         if (parts <= 12).all(axis=None) and (parts[0] != parts[1]).any():
-            _refuse(
-                dates[parts[0] != parts[1]],
-                "could have its day or its month first. Say which, with day_first=True or False "
-                "(--day-first or --month-first)",
+            raise UnclearTimesError(
+                _fault(dates[parts[0] != parts[1]], "could have its day or its month first"),
+                [Answer("Day first", "day_first", True), Answer("Month first", "day_first", False)],
+                "Say which, with day_first=True or False (--day-first or --month-first).",
             )
         day_first = bool((parts[0] > 12).sum() > (parts[1] > 12).sum())
     order = "day" if day_first else "month"
@@ -140,5 +141,9 @@ def _in_zone(times: pd.Series, timezone: str) -> pd.Series:
 
 def _refuse(values: pd.Series, problem: str) -> None:
     if not values.empty:
-        place = f"{values.index.name or 'row'} {values.index[0]}"
-        raise InputError(f"In column {values.name!r}, {place}, {values.iloc[0]!r} {problem}.")
+        raise InputError(_fault(values, problem))
+
+
+def _fault(values: pd.Series, problem: str) -> str:
+    place = f"{values.index.name or 'row'} {values.index[0]}"
+    return f"In column {values.name!r}, {place}, {values.iloc[0]!r} {problem}."

@@ -17,6 +17,7 @@ from causalprism.errors import InputError
 from causalprism.phrases import listing, plural
 from causalprism.timeseries.events import BLANK, Variable
 from causalprism.timeseries.timeline import Timeline
+from causalprism.timeseries.unclear import Answer, UnclearTimesError
 from causalprism.timeseries.windows import Window
 
 _TIMES_PER_CAUSE = 10
@@ -52,6 +53,18 @@ class Design:
     """W, with a row for each cause and a column for each of ``points``."""
     notes: tuple[str, ...]
 
+    def holds(self, cause: Cause, stretch: range) -> Booleans:
+        """Z along a stretch of the timeline. It is false where the windows are incomplete."""
+        used = slice(*np.searchsorted(self.points, [stretch.start, stretch.stop]))
+        holds = np.zeros(len(stretch), bool)
+        holds[self.points[used] - stretch.start] = self.counts[self.causes.index(cause), used] > 0
+        return holds
+
+    def occurs(self, cause: Cause, stretch: range) -> Booleans:
+        """Whether the cause's event happens, along a stretch of the timeline."""
+        variable = next(v for v in self.variables if v.name == cause.variable)
+        return variable.occurs(cause.state, self.timeline)[stretch.start : stretch.stop]
+
 
 def count_windows(
     timeline: Timeline, variables: Sequence[Variable], windows: Sequence[Window], fill_gaps: bool
@@ -62,11 +75,13 @@ def count_windows(
     if not fill_gaps:
         complete &= _all_known(keys, keys, windows)
     if not complete.any():
-        raise InputError(
+        raise UnclearTimesError(
             f"No time has complete windows behind it: they reach back "
             f"{plural(reach, 'step')} of {timeline.step_text}, "
             "and always meet a gap. Choose shorter windows, a longer step (or 'B' for business "
-            "days), or fill the gaps if a time with no row had no event."
+            "days), or fill the gaps if a time with no row had no event.",
+            [Answer("A time with no row had no event", "fill_gaps", True)] * (not fill_gaps)
+            + [Answer("Count business days", "step", "B")] * (timeline.step_text == "1 d"),
         )
     variables, complete, notes = _avoid_blanks(timeline, variables, windows, keys, complete)
     points = np.flatnonzero(complete)
@@ -176,9 +191,8 @@ def _avoid_blanks(
 def shaded_spans(design: Design, cause: Cause) -> pd.DataFrame:
     """The stretches of time at which a cause is in its window: subject, start and end."""
     timeline = design.timeline
-    variable = next(v for v in design.variables if v.name == cause.variable)
     keys = _keys(timeline, cause.window.end)
-    first, last = _bounds(keys[variable.occurs(cause.state, timeline)], keys, cause.window)
+    first, last = _bounds(keys[design.occurs(cause, range(len(timeline)))], keys, cause.window)
     inside = last > first
     continues = inside[1:] & inside[:-1] & (np.diff(keys) == 1)
     starts, ends = inside & ~np.r_[False, continues], inside & ~np.r_[continues, False]

@@ -2,30 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
 from causalprism.arrays import Floats
+from causalprism.derivation import Derivation, Term
+from causalprism.phrases import plural
 from causalprism.timeseries.design import Cause
 
-
-class Term(NamedTuple):
-    symbol: str
-    value: float
-    meaning: str
-
-
-@dataclass(frozen=True)
-class Working:
-    """How a number was computed: ``symbol = formula = numbers = value``. All of it is text."""
-
-    symbol: str
-    formula: str
-    numbers: str
-    value: float
-    terms: tuple[Term, ...]
-    sentence: str
+_MOST_TERMS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,112 +53,95 @@ class Equations:
         alone = self.conditional_means - others @ np.nan_to_num(self.alpha) / self.z
         return np.where(np.isnan(self.alpha), np.nan, alone)
 
-    def explain_matrix(self, c: int, x: int) -> Working:
-        """A[c, x]."""
+    def explain_matrix(self, c: int, x: int) -> list[Derivation]:
+        """A[c, x]. Subscripts count the causes from 1."""
         cause, other = self.causes[c], self.causes[x]
-        overlap = Term("N(e|c, x)", self.overlaps[c, x], f"events of {other} while {cause} holds")
-        if self.subjects == 1:
-            formula = "({n}·{N(e|c, x)} − {z_c}·{w_x}) / ({w_c}·({n} − {z_c}))"
-            terms = [overlap, self._n(), self._z(c), self._w(c, "w_c"), self._w(x, "w_x")]
-        else:
-            formula = "({N(e|c, x)} − {K(c, x)}) / ({N(e|c, c)} − {K(c, c)})"
-            terms = [overlap, self._chance(c, x, "K(c, x)"), *self._diagonal(c)]
-        sentence = (
+        entry = Term("", "A", float(self.matrix[c, x]), f"{c + 1},{x + 1}")
+        excess, own = self._excess(c, x), self._excess(c, c)
+        note = (
             f"{cause} counts in full in its own equation."
             if c == x
-            else f"This is how much of the impact of {other} shows up in the average after {cause}."
+            else f"This much of the impact of {other} shows in the average during {cause}."
         )
-        return _working("A[c, x]", formula, terms, self.matrix[c, x], sentence)
+        ratio = Derivation(entry, [excess.result, own.result._replace(sign="÷")], note)
+        chance = "z·w/n" if self.subjects == 1 else "K, which is z·w/n summed over subjects,"
+        key = f"N counts its events at those times, and {chance} is the count by chance."
+        return [ratio, excess._replace(note=key), *[own] * (c != x)]
 
-    def explain_right_side(self, c: int) -> Working:
+    def explain_right_side(self, c: int) -> list[Derivation]:
         """B[c]."""
-        if self.subjects == 1:
-            formula = "{n}·{z_c} / ({w_c}·({n} − {z_c})) · ({E[e|c]} − {E[e]})"
-            terms = [self._n(), self._z(c), self._w(c, "w_c"), self._given(c), self._mean()]
-        else:
-            formula = "{z_c} / ({N(e|c, c)} − {K(c, c)}) · ({E[e|c]} − {E_c[e]})"
-            usual = self.conditional_means[c] - self.shifts[c]
-            own = Term("E_c[e]", usual, "the subjects' own means, averaged over the same times")
-            terms = [self._z(c), *self._diagonal(c), self._given(c), own]
-        sentence = f"This is the impact that {self.causes[c]} would have if it were the only cause."
-        return _working("B[c]", formula, terms, self.right_side[c], sentence)
+        own, given = self._excess(c, c), self._given(c)
+        shift = Term("", "shift", float(self.shifts[c]))
+        usual = "E[e]" if self.subjects == 1 else "subjects' means"
+        return [
+            Derivation(
+                self._right_side(c),
+                [shift, self._z(c, "×"), own.result._replace(sign="÷")],
+                f"This is the impact that {self.causes[c]} would have if it were the only cause.",
+            ),
+            Derivation(shift, [given, Term("−", usual, given.value - shift.value)]),
+            own,
+        ]
 
-    def explain_alpha(self, c: int) -> Working:
+    def explain_alpha(self, c: int) -> list[Derivation]:
         """α[c], from its own equation. For a cause that was left out, the value is NaN."""
-        others, formula = self._others(self.matrix[c], c, "A[c, {}]·α[{}]")
-        terms = [Term("B[c]", self.right_side[c], "its impact if it were the only cause"), *others]
-        sentence = (
-            f"{self.causes[c]} was left out, as the other causes leave nothing to tell it by."
-            if np.isnan(self.alpha[c])
-            else f"The impact of {self.causes[c]} is what the other causes leave unexplained."
-        )
-        return _working("α[c]", "{B[c]}" + formula, terms, self.alpha[c], sentence)
+        if np.isnan(self.alpha[c]):
+            note = f"{self.causes[c]} was left out, as nothing tells it from the other causes."
+            return [Derivation(self._alpha(c, ""), [], note)]
+        terms = [self._right_side(c), *self._others(self.matrix[c], c, "A", f"{c + 1},")]
+        note = f"The impact of {self.causes[c]} is what the other causes leave unexplained."
+        return [Derivation(self._alpha(c, ""), terms, note)]
 
-    def explain_alone(self, c: int) -> Working:
+    def explain_alone(self, c: int) -> list[Derivation]:
         """Equation A.9."""
-        others, formula = self._others(self.overlaps[c] / self.z[c], c, "N(e|c, {})/z_c·α[{}]")
-        sentence = f"This is what {self.effect} averages when only {self.causes[c]} holds."
-        terms = [self._given(c), *others]
-        return _working("E[e|c alone]", "{E[e|c]}" + formula, terms, self.alone[c], sentence)
+        others = self._others(self.overlaps[c] / self.z[c], c, "N", f"{c + 1},", "/z")
+        note = f"This is what {self.effect} averages when only {self.causes[c]} holds."
+        alone = Term("", f"E[e|{c + 1} alone]", float(self.alone[c]))
+        return [Derivation(alone, [self._given(c), *others], note)]
 
-    def explain_baseline(self) -> Working:
+    def explain_baseline(self) -> list[Derivation]:
         """Equation A.10."""
-        others, formula = self._others(self.w / self.n, None, "w_{}/n·α[{}]")
-        sentence = f"This is what {self.effect} averages when no cause holds."
-        terms = [self._mean(), *others]
-        return _working("E[e|no cause]", "{E[e]}" + formula, terms, self.baseline, sentence)
+        terms = [Term("", "E[e]", self.mean), *self._others(self.w / self.n, None, "w", "", "/n")]
+        note = f"This is what {self.effect} averages when no cause holds."
+        return [Derivation(Term("", "E[e|no cause]", self.baseline), terms, note)]
 
-    def _others(self, shares: Floats, c: int | None, symbol: str) -> tuple[list[Term], str]:
+    def _others(
+        self, shares: Floats, c: int | None, name: str, row: str, suffix: str = ""
+    ) -> list[Term]:
         """The largest of the terms that other causes take away, and the rest as one."""
         parts = shares * np.nan_to_num(self.alpha)
         if c is not None:
             parts[c] = 0
         order = np.argsort(-np.abs(parts), kind="stable")[: np.count_nonzero(parts)]
-        terms = [
-            Term(
-                symbol.format(x + 1, x + 1),
-                parts[x],
-                f"{self.causes[x]}: {_number(shares[x])} × {_number(self.alpha[x])}",
-            )
-            for x in order[:5]
-        ]
-        if len(order) > 5:
-            terms.append(Term("rest", parts[order[5:]].sum(), "all other causes together"))
-        return terms, "".join(f" − {{{term.symbol}}}" for term in terms)
+        largest, rest = order[: _MOST_TERMS - 1], order[_MOST_TERMS - 1 :]
+        if len(order) <= _MOST_TERMS:
+            largest, rest = order, order[:0]
+        terms = []
+        for x in sorted(largest.tolist()):
+            terms += [Term("−", name, float(shares[x]), f"{row}{x + 1}", suffix), self._alpha(x)]
+        if len(rest):
+            terms.append(Term("−", plural(len(rest), "other"), float(parts[rest].sum())))
+        return terms
 
-    def _n(self) -> Term:
-        return Term("n", self.n, f"times at which {self.effect} is measured")
+    def _excess(self, c: int, x: int) -> Derivation:
+        """How many more events of x fall in the windows of c than would by chance."""
+        pair = f"{c + 1},{x + 1}"
+        overlap, chance = float(self.overlaps[c, x]), float(self.chance[c, x])
+        taken = [Term("−", "K", chance, pair)]
+        if self.subjects == 1:
+            w = Term("×", "w", float(self.w[x]), str(x + 1))
+            taken = [self._z(c, "−"), w, Term("÷", "n", self.n)]
+        terms = [Term("", "N", overlap, pair), *taken]
+        return Derivation(Term("", "excess", overlap - chance, pair), terms)
 
-    def _z(self, c: int) -> Term:
-        return Term("z_c", self.z[c], f"of those times, the ones at which {self.causes[c]} holds")
+    def _z(self, c: int, sign: str) -> Term:
+        return Term(sign, "z", float(self.z[c]), str(c + 1))
 
-    def _w(self, c: int, symbol: str) -> Term:
-        return Term(symbol, self.w[c], f"events of {self.causes[c]}, summed over all times")
+    def _alpha(self, c: int, sign: str = "×") -> Term:
+        return Term(sign, "α", float(self.alpha[c]), str(c + 1))
 
-    def _chance(self, c: int, x: int, symbol: str) -> Term:
-        return Term(symbol, self.chance[c, x], "the overlap by chance: z·w/n, summed over subjects")
-
-    def _diagonal(self, c: int) -> list[Term]:
-        own = Term("N(e|c, c)", self.overlaps[c, c], f"events of {self.causes[c]} while it holds")
-        return [own, self._chance(c, c, "K(c, c)")]
-
-    def _mean(self) -> Term:
-        return Term("E[e]", self.mean, f"the mean of {self.effect}")
+    def _right_side(self, c: int) -> Term:
+        return Term("", "B", float(self.right_side[c]), str(c + 1))
 
     def _given(self, c: int) -> Term:
-        return Term("E[e|c]", self.conditional_means[c], f"its mean while {self.causes[c]} holds")
-
-
-def _working(symbol: str, template: str, terms: list[Term], value: float, sentence: str) -> Working:
-    """``template`` is the formula with each term's symbol in braces."""
-    numbers = template
-    for term in terms:
-        numbers = numbers.replace(f"{{{term.symbol}}}", _number(term.value))
-    formula = template.replace("{", "").replace("}", "")
-    plain = tuple(term._replace(value=float(term.value)) for term in terms)
-    return Working(symbol, formula, numbers, float(value), plain, sentence)
-
-
-def _number(value: float) -> str:
-    digits = f"{abs(value):.0f}" if value % 1 == 0 and abs(value) < 1e15 else f"{abs(value):.6g}"
-    return f"(−{digits})" if value < 0 else digits
+        return Term("", f"E[e|{c + 1}]", float(self.conditional_means[c]))

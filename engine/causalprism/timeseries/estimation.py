@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from causalprism.arrays import Booleans, Floats, Integers
 from causalprism.progress import Progress, part, silent
@@ -78,6 +79,18 @@ def refit(system: System, values: Floats) -> Fit:
     fit = _blank_fit(len(system.overlaps), *values.shape)
     _solve(system, values, fit, np.arange(len(values)), slice(None), silent)
     return fit
+
+
+def fitted_series(design: Design, alpha: Floats, values: Floats) -> Floats:
+    """Each subject's baseline plus the impacts, at each point of the timeline that is used."""
+    points = design.points
+    moved = np.zeros(len(points))
+    for impact, counts in zip(np.nan_to_num(alpha), design.counts, strict=True):
+        moved += impact * counts
+    rest = pd.Series(values[points] - moved)
+    fitted = np.full(len(values), np.nan)
+    fitted[points] = moved + rest.groupby(design.timeline.subjects[points]).transform("mean")
+    return fitted
 
 
 def _blank_fit(causes: int, effects: int, times: int) -> Fit:

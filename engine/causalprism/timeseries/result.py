@@ -1,7 +1,7 @@
 """What ``impacts`` returns."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from html import escape
 from typing import TYPE_CHECKING, Any
@@ -13,7 +13,7 @@ from causalprism.arrays import Booleans, Floats
 from causalprism.phrases import listing, plural
 from causalprism.timeseries.columns import find_name
 from causalprism.timeseries.design import Cause, Design, shaded_spans
-from causalprism.timeseries.estimation import Fit
+from causalprism.timeseries.estimation import Fit, fitted_series
 from causalprism.timeseries.uncertainty import margins
 from causalprism.timeseries.walkthrough import Walkthrough, walk_through
 
@@ -41,10 +41,17 @@ class Impacts:
     false_discovery_rate: float
     notes: tuple[str, ...]
     """Sentences on how the table was read."""
+    options: dict[str, str]
+    """The options that were given, in words."""
+    _last_fitted: dict[int, Floats] = field(default_factory=dict, init=False)
 
     @property
     def causes(self) -> tuple[Cause, ...]:
         return self.design.causes
+
+    @property
+    def significant(self) -> Booleans:
+        return self.q_values <= self.false_discovery_rate
 
     def to_frame(self, *, details: bool = False) -> pd.DataFrame:
         """A row for each effect and cause. ``start`` and ``end`` are in steps.
@@ -52,6 +59,15 @@ class Impacts:
         What cannot be estimated is NaN. ``details`` adds the columns label, reference, window,
         error and note.
         """
+        return self._frame.copy() if details else self._frame.loc[:, :"significant"].copy()
+
+    def impacts_on(self, effect: str) -> pd.DataFrame:
+        """One effect's rows of the detailed table, indexed by their places in ``causes``."""
+        first = self._position(effect) * len(self.causes)
+        return self._frame.iloc[first : first + len(self.causes)].reset_index(drop=True)
+
+    @cached_property
+    def _frame(self) -> pd.DataFrame:
         fit, causes = self.fit, self.causes
         margin = margins(fit.errors, fit.freedom)
         columns: dict[str, list[Any]] = {
@@ -67,10 +83,8 @@ class Impacts:
             high=(fit.alpha + margin).T.ravel(),
             p_value=self.p_values.T.ravel(),
             q_value=self.q_values.T.ravel(),
-            significant=self.q_values.T.ravel() <= self.false_discovery_rate,
+            significant=self.significant.T.ravel(),
         )
-        if not details:
-            return frame
         notes = np.full((len(self.effects), len(causes)), "", object)
         notes[self.held_back.T] = "a common factor could explain it"
         for (cause, caveat), effects in self._caveats.items():
@@ -106,6 +120,7 @@ class Impacts:
             "Windows": listing((w.text(design.timeline.step) for w in design.windows), most=30),
             "Step": design.timeline.step_text,
             "False discovery rate": f"{100 * self.false_discovery_rate:g}%",
+            **self.options,
         }
 
     def graph(self) -> "nx.MultiDiGraph[str]":
@@ -123,22 +138,27 @@ class Impacts:
     def steps(self, effect: str) -> Walkthrough:
         """How the impacts on one effect were found. It is worked out when asked for."""
         at = self._position(effect)
-        frame = self.to_frame().iloc[at * len(self.causes) : (at + 1) * len(self.causes)]
-        values = self.values[at, self.design.points]
-        return walk_through(self.design, self.effects[at], values, frame, int(self.fit.lags[at]))
+        values, links = self.values[at, self.design.points], self.significant[:, at]
+        return walk_through(self.design, self.effects[at], values, links, int(self.fit.lags[at]))
+
+    def measured(self, effect: str) -> Floats:
+        """An effect at each point of the timeline."""
+        values: Floats = self.values[self._position(effect)]
+        return values
+
+    def fitted(self, effect: str) -> Floats:
+        """What the impacts make of an effect, with NaN where the windows are incomplete."""
+        at = self._position(effect)
+        if (fitted := self._last_fitted.get(at)) is None:
+            fitted = fitted_series(self.design, self.fit.solution[:, at], self.values[at])
+            fitted.flags.writeable = False
+            self._last_fitted.clear()
+            self._last_fitted[at] = fitted
+        return fitted
 
     def series(self, effect: str) -> pd.DataFrame:
         """An effect as it was read: subject, time, value, fitted, and whether the time is used."""
-        timeline, at = self.design.timeline, self._position(effect)
-        values, points = self.values[at], self.design.points
-        moved = np.zeros(len(points))
-        for alpha, counts in zip(
-            np.nan_to_num(self.fit.solution[:, at]), self.design.counts, strict=True
-        ):
-            moved += alpha * counts
-        rest = pd.Series(values[points] - moved)
-        fitted = np.full(len(values), np.nan)
-        fitted[points] = moved + rest.groupby(timeline.subjects[points]).transform("mean")
+        timeline, values, fitted = self.design.timeline, self.measured(effect), self.fitted(effect)
         return pd.DataFrame(
             {
                 "subject": np.array(timeline.subject_names)[timeline.subjects],
@@ -153,12 +173,19 @@ class Impacts:
         """The stretches of time at which one of ``causes`` is in its window."""
         return shaded_spans(self.design, cause)
 
+    def headline(self) -> str:
+        links = int(self.significant.sum())
+        return (
+            f"{links:,} of {plural(self.significant.size, 'impact')} "
+            f"{'is' if links == 1 else 'are'} significant at a false discovery rate of "
+            f"{100 * self.false_discovery_rate:g}%."
+        )
+
     def remarks(self) -> tuple[str, ...]:
         """The sentences that belong under the table."""
-        significant = self.q_values <= self.false_discovery_rate
         persistent = [
             effect
-            for effect, links in zip(self.effects, significant.T, strict=True)
+            for effect, links in zip(self.effects, self.significant.T, strict=True)
             if any(self.causes[cause].variable == effect for cause in np.flatnonzero(links))
         ]
         own_past = (
@@ -238,11 +265,7 @@ class Impacts:
         """A headline, and every impact or, of many, the significant ones."""
         frame = self.to_frame(details=True)
         links = frame[frame["significant"]]
-        headline = (
-            f"{len(links):,} of {plural(len(frame), 'impact')} "
-            f"{'is' if len(links) == 1 else 'are'} significant at a false discovery rate of "
-            f"{100 * self.false_discovery_rate:g}%."
-        )
+        headline = self.headline()
         if len(frame) > _SHOWN_ROWS // 2:
             frame = links.nsmallest(_SHOWN_ROWS, "p_value").sort_index()
             if len(links):

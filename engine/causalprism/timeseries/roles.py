@@ -19,6 +19,7 @@ from causalprism.timeseries.columns import (
 from causalprism.timeseries.dates import read_times
 from causalprism.timeseries.events import code_column
 from causalprism.timeseries.timeline import Step, Timeline, place_rows
+from causalprism.timeseries.unclear import Answer, UnclearTimesError
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +80,10 @@ def build_timeline(
     except InputError as error:
         if times is None or times.dtype.kind in "mM":
             raise
-        raise InputError(f"{error} If these numbers are no times, choose no time column.") from None
+        raise UnclearTimesError(
+            f"{error} If these numbers are no times, choose no time column.",
+            [*getattr(error, "answers", ()), Answer("No time column", "time", False)],
+        ) from None
 
 
 def _has_dropped_rows(labels: pd.Index) -> bool:
@@ -100,6 +104,7 @@ class ColumnSummary:
     """With ``states`` and ``reference``, how the column becomes events by default."""
     range: tuple[float, float] | None = None
     fault: str = ""
+    is_mostly_zero: bool = False
 
 
 @dataclass(frozen=True)
@@ -165,4 +170,5 @@ def _summarise(column: Column, timeline: Timeline | None) -> ColumnSummary:
         reference=variable.reference,
         cuts=variable.cuts,
         range=(float(column.values.min()), float(column.values.max())) if is_number else None,
+        is_mostly_zero=is_number and 2 * int(column.values.eq(0).sum()) > column.values.count(),
     )

@@ -103,6 +103,13 @@ def impacts(
             f"The effects share {plural(factors.count, 'hidden common factor')}. The p-values "
             f"allow for that, which holds back {plural(int(held_back.sum()), 'link')}."
         )
+    options = {
+        "Subject": roles.subject,
+        "Dates": {True: "day first", False: "month first", None: None}[day_first],
+        "Time zone": timezone,
+        "Gaps": "no event" if fill_gaps else None,
+        "Common factors": None if common_factors else "ignored",
+    }
     progress(1, "Done")
     return Impacts(
         design=design,
@@ -115,6 +122,7 @@ def impacts(
         factors=factors.count,
         false_discovery_rate=false_discovery_rate,
         notes=(*notes, *design.notes, *_reference_notes(design.variables)),
+        options={name: value for name, value in options.items() if value},
     )
 
 

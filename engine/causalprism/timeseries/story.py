@@ -13,7 +13,9 @@ import pandas as pd
 from causalprism import limits
 from causalprism.arrays import Integers
 from causalprism.errors import InputError
-from causalprism.phrases import listing
+from causalprism.phrases import listing, plural
+from causalprism.timeseries.result import Impacts
+from causalprism.timeseries.solve import impacts
 from causalprism.timeseries.windows import Window
 
 _STEP = "15min"
@@ -88,11 +90,27 @@ class Story:
     def true_impact(self, cause: str, effect: str, window: tuple[int, int]) -> float:
         return float(sum(p.size for p in self.impacts if p[:3] == (cause, effect, window)))
 
+    def window_text(self, window: Window) -> str:
+        return window.text(pd.Timedelta(_STEP))
+
+    def description(self) -> str:
+        """The settings besides the impacts, in words."""
+        return (
+            f"A simulated diary of {plural(self.days, 'day')}: noise {self.noise:g}, persistence "
+            f"{self.persistence:g}, {100 * self.missing:g}% missing, seed {self.seed}"
+            + ", a dose with every meal"
+            * self.dose_with_every_meal
+        )
+
+    def solve(self) -> Impacts:
+        """The impacts that are found in the diary, with only its events as causes."""
+        return impacts(self.simulate(), self.windows, self.causes, self.effects)
+
     def with_impact(self, cause: str, effect: str, window: tuple[int, int], size: float) -> "Story":
         """The story with one impact changed or added. The events and the noise stay the same."""
-        impacts = {planted[:3]: planted for planted in self.impacts}
+        known = {planted[:3]: planted for planted in self.impacts}
         new = Planted(cause, effect, Window(*window), size)
-        return replace(self, impacts=tuple((impacts | {new[:3]: new}).values()))
+        return replace(self, impacts=tuple((known | {new[:3]: new}).values()))
 
     def simulate(self) -> pd.DataFrame:
         """The diary, with the columns time, meal, dose, run, glucose and pulse."""

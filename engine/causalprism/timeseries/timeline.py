@@ -13,12 +13,14 @@ import pandas as pd
 from causalprism.arrays import Booleans, Floats, Integers
 from causalprism.errors import InputError
 from causalprism.phrases import plural
+from causalprism.timeseries.unclear import Answer, UnclearTimesError
 from causalprism.timeseries.windows import read_span, span_text
 
 Step = str | float | timedelta
 BUSINESS_DAY = "B"
 _DAY = 86_400.0
 _MONTH = 365.25 * _DAY / 12
+_ROUND_STEPS = "1ms 10ms 100ms 1s 5s 10s 30s 1min 2min 5min 10min 15min 30min 1h 2h 3h 6h 12h 1D"
 _JITTER = 0.25
 """How far off the grid, in steps, a time may lie and still count as on it."""
 
@@ -45,6 +47,9 @@ class Timeline:
     def __len__(self) -> int:
         return len(self.ticks)
 
+    def points_of(self, subject: int) -> range:
+        return range(*np.searchsorted(self.subjects, [subject, subject + 1]).tolist())
+
     @cached_property
     def ages(self) -> Integers:
         """How many steps each point lies after its subject's first."""
@@ -63,7 +68,9 @@ def place_rows(
     """Sort ``count`` rows and find their step, or resample them to ``step``."""
     codes, names = np.zeros(count, np.intp), pd.Index([""])
     if subjects is not None:
-        codes, names = pd.factorize(subjects)
+        # A subject whose rows all lack a time is no subject of the series.
+        has_time = np.ones(count, bool) if times is None else times.notna().to_numpy()
+        codes, names = pd.factorize(subjects.where(has_time))
     placed = codes >= 0 if times is None else (codes >= 0) & times.notna().to_numpy()
     rows = np.flatnonzero(placed)
     if len(rows) < 2:
@@ -133,10 +140,11 @@ def _find_grid(
     waits = np.diff(_elapsed(stamps))
     repeated = np.flatnonzero(same_subject & (waits == 0))
     if len(repeated):
-        raise InputError(
+        raise UnclearTimesError(
             f"The time {stamps[repeated[0]]} occurs more than once in {stamps.name!r}. If the rows "
             "belong to different subjects, name the subject column. If the clocks went back, give "
-            "the timezone. To average such rows, give a step."
+            "the timezone. To average such rows, give a step.",
+            _resampling(stamps, waits[same_subject]),
         )
     if not same_subject.any():
         raise InputError("Every subject has just one row, so no window holds anything.")
@@ -161,9 +169,10 @@ def _find_grid(
     off = np.where(steps < 10, np.abs(steps - whole), 0)
     astray = np.flatnonzero((off > _JITTER) | (whole == 0))
     if len(astray):
-        raise InputError(
+        raise UnclearTimesError(
             f"The times in {stamps.name!r} are irregular: many are {text} apart, but "
-            f"{stamps[astray[0] + 1]} follows {stamps[astray[0]]}. Give a step to resample to."
+            f"{stamps[astray[0] + 1]} follows {stamps[astray[0]]}. Give a step to resample to.",
+            _resampling(stamps, within),
         )
     notes = []
     if off.max() > 1e-3 and not months:
@@ -172,6 +181,21 @@ def _find_grid(
     if is_daily and isinstance(stamps, pd.DatetimeIndex) and stamps.day_of_week.max() < 5:
         notes.append(f"Weekends count as gaps; the step {BUSINESS_DAY!r} skips them.")
     return _as_ticks(np.r_[0, np.cumsum(whole)]), length, text, notes
+
+
+def _resampling(stamps: pd.Index, waits: Floats) -> list[Answer]:
+    """A round step that spans nine waits in ten, so that resampling leaves few gaps."""
+    if not waits.any():
+        return []
+    wait = float(np.quantile(waits[waits > 0], 0.9, method="lower"))
+    if not _has_unit(stamps):
+        step = f"{wait:.2g}"
+    elif wait > _DAY:
+        step = f"{round(wait / _DAY)} d"
+    else:
+        spans = map(pd.Timedelta, _ROUND_STEPS.split())
+        step = span_text(next(span for span in spans if span.total_seconds() >= 0.95 * wait))
+    return [Answer(f"Resample to {step}", "step", step)]
 
 
 def _rounded(seconds: float) -> float:

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from typing import Literal, overload
 
 import numpy as np
-import pandas as pd
 
-from causalprism.arrays import Floats, Integers
+from causalprism.arrays import Booleans, Floats, Integers
 from causalprism.errors import InputError
 from causalprism.phrases import listing, plural
 from causalprism.timeseries.design import Design
@@ -57,9 +56,9 @@ class Walkthrough(Sequence[Step]):
 
 
 def walk_through(
-    design: Design, effect: str, values: Floats, frame: pd.DataFrame, lags: int
+    design: Design, effect: str, values: Floats, links: Booleans, lags: int
 ) -> Walkthrough:
-    """``values`` is the effect at the design's points, and ``frame`` its rows of the result."""
+    """``values`` is the effect at the design's points, and ``links`` its significant causes."""
     measured = ~np.isnan(values)
     if not measured.any():
         raise InputError(f"{effect} is never measured at a time with complete windows.")
@@ -71,7 +70,7 @@ def walk_through(
     steps = (
         *_setting_up(design, equations),
         *_choosing(system, equations, order, kept),
-        *_solving(equations, frame, lags),
+        *_solving(equations, links, lags),
     )
     kept_in_order = tuple(order[np.isin(order, kept)].tolist())
     return Walkthrough(
@@ -173,7 +172,7 @@ def _choosing(
             yield Step("choice", f"Leave out {cause}", sentence, c, False, places)
 
 
-def _solving(equations: Equations, frame: pd.DataFrame, lags: int) -> Iterator[Step]:
+def _solving(equations: Equations, links: Booleans, lags: int) -> Iterator[Step]:
     if not equations.causes:
         return
     largest = int(np.nanargmax(np.abs(equations.alpha)))
@@ -195,6 +194,6 @@ def _solving(equations: Equations, frame: pd.DataFrame, lags: int) -> Iterator[S
         "links",
         "Tell links from noise",
         f"With errors that allow for noise lasting {plural(lags, 'step')}, and a correction for "
-        f"testing many impacts at once, {frame['significant'].sum():,} of the {len(frame):,} on "
+        f"testing many impacts at once, {links.sum():,} of the {len(links):,} on "
         f"{equations.effect} can be told from zero.",
     )

@@ -1,0 +1,59 @@
+"""What is asked of a table, as one immutable value that a form can edit."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from causalprism.files.tables import TableSource
+from causalprism.progress import Progress, silent
+from causalprism.timeseries.columns import Choice
+from causalprism.timeseries.events import Coding
+from causalprism.timeseries.result import Impacts
+from causalprism.timeseries.roles import SeriesSummary
+from causalprism.timeseries.solve import impacts
+
+
+@dataclass(frozen=True, kw_only=True)
+class Question:
+    """The arguments of ``impacts``. The time and the subject are never causes or effects."""
+
+    windows: tuple[tuple[str, str], ...] = (("1", "1"),)
+    causes: tuple[str, ...] = ()
+    effects: tuple[str, ...] = ()
+    codings: Mapping[str, Coding] = field(default_factory=dict)
+    time: Choice = None
+    subject: Choice = None
+    step: str | None = None
+    fill_gaps: bool = False
+    day_first: bool | None = None
+    timezone: str | None = None
+    false_discovery_rate: float = 0.05
+    common_factors: bool = True
+
+    def arguments(self) -> dict[str, Any]:
+        """``impacts(series, **arguments)`` answers the question."""
+        given, taken = dict(vars(self)), (self.time, self.subject)
+        codings = given.pop("codings")
+        return given | {
+            "causes": {name: codings.get(name) for name in self.causes if name not in taken},
+            "effects": [name for name in self.effects if name not in taken],
+        }
+
+    def solve(self, series: TableSource, progress: Progress = silent) -> Impacts:
+        return impacts(series, **self.arguments(), progress=progress)
+
+
+def first_question(summary: SeriesSummary) -> Question:
+    """In a diary, how its events move its measurements. In any other table, all on all.
+
+    As a cause, a measurement's own past would take up part of each event's impact.
+    """
+    columns = [column for column in summary.columns if column.name in summary.causes]
+    amounts = [c for c in columns if c.kind == "number" and not c.is_mostly_zero]
+    # Beside steady readings, an amount that is seldom filled in is a dose or the like.
+    steady = [c for c in amounts if 2 * c.blanks <= summary.rows]
+    effects = tuple(column.name for column in steady or amounts)
+    causes = tuple(name for name in summary.causes if name not in effects)
+    if not (causes and effects):
+        causes, effects = summary.causes, summary.effects
+    return Question(causes=causes, effects=effects, time=summary.time, subject=summary.subject)
