@@ -5,6 +5,8 @@ from .stepper.lifting import LiftingStepper as LiftingStepper
 from .study.curves import StudyCurves as StudyCurves
 from .study.needed import RowsPlanner as RowsPlanner
 from .study.tab import Study as Study
+from .timeseries.stepper import ImpactStepper as ImpactStepper
+from .timeseries.tab import TimeSeries as TimeSeries
 from .workbench.bench import Workbench as Workbench
 from .workbench.canvas import Canvas as Canvas
 from .workbench.cpd import CpdGrid as CpdGrid

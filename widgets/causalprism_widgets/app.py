@@ -14,6 +14,7 @@ from causalprism_widgets.workbench.store import Store
 # Each is called with the store that holds the Workbench's problem.
 TABS: dict[str, Callable[[Store], Any]] = {
     "Workbench": lambda store: panels.Workbench(store, keep_draft=True),
+    "Time series": lambda _: panels.TimeSeries(),
     "Study": lambda store: panels.Study(store),
 }
 

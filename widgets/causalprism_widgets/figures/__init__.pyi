@@ -2,5 +2,12 @@ from .comparison import distributions as distributions
 from .comparison import true_against_found as true_against_found
 from .flows import sankey as sankey
 from .geometry import lemma as lemma
+from .impacts import averages as averages
+from .impacts import forest as forest
+from .impacts import overlaps as overlaps
+from .series import series_with_windows as series_with_windows
 from .study import rows_curve as rows_curve
 from .study import study_curve as study_curve
+from .targets import condition_shares as condition_shares
+from .targets import node_shares as node_shares
+from .targets import target_matrix as target_matrix

@@ -1,0 +1,156 @@
+"""Impacts with their intervals, and the averages and overlaps that they come from."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from causalprism.timeseries.design import Cause
+from causalprism.timeseries.equations import Equations
+from causalprism.timeseries.result import Impacts
+from causalprism.timeseries.story import Story
+from causalprism_widgets import palette
+from causalprism_widgets.figures.style import Figure, category_axis, figure, label, scatter
+
+_TRUE = {"symbol": "line-ns", "size": 15, "line": {"color": palette.INK, "width": 2}}
+_BEFORE = {"symbol": "x-thin", "size": 7, "line": {"color": palette.MUTED, "width": 1.5}}
+_LEGEND = {"xref": "container", "x": 0, "itemclick": False, "itemdoubleclick": False}
+
+
+def event_colours(causes: Sequence[Cause]) -> dict[str, str]:
+    """Each event's colour, wherever it is shown."""
+    events = dict.fromkeys(cause.event for cause in causes)
+    return {event: palette.series(place) for place, event in enumerate(events)}
+
+
+def clearest(rows: pd.DataFrame, most: int) -> pd.DataFrame:
+    """The rows of a result that have the smallest p-values, in their own order."""
+    return rows.sort_values("p_value", kind="stable").head(most).sort_index()
+
+
+def forest(
+    found: Impacts,
+    effect: str,
+    *,
+    story: Story | None = None,
+    apparent: Mapping[Cause, float] | None = None,
+    causes: Sequence[Cause] | None = None,
+    most: int = 12,
+) -> Figure:
+    """The impacts on one effect with their 95% intervals. A significant one is filled.
+
+    It shows ``causes``, or else the ``most`` clearest. ``story`` adds the true impacts, and
+    ``apparent`` those that each cause would have if it were the only one.
+    """
+    rows, colours = found.impacts_on(effect), event_colours(found.causes)
+    rows = clearest(rows, most) if causes is None else rows.loc[map(found.causes.index, causes)]
+    shown = [found.causes[place] for place in rows.index]
+    places, inks = range(len(shown)), [colours[cause.event] for cause in shown]
+    traces = [
+        scatter([low, high], [place] * 2, "lines", line={"color": ink, "width": 2.5})
+        for place, low, high, ink in zip(places, rows["low"], rows["high"], inks, strict=True)
+    ]
+    if apparent:
+        before = [apparent.get(cause) for cause in shown]
+        traces.append(scatter(before, places, "markers", name="apparent", marker=_BEFORE))
+    if story:
+        true = [story.true_impact(c.variable, effect, c.window) for c in shown]
+        traces.append(scatter(true, places, "markers", name="true", marker=_TRUE))
+    notes = [
+        f"{label(cause)}<br>{row.alpha:.4g} ({row.low:.4g} to {row.high:.4g})"
+        f"<br>q = {row.q_value:.2g}"
+        for cause, row in zip(shown, rows.itertuples(), strict=True)
+    ]
+    fills = np.where(rows["significant"], inks, "white").tolist()
+    marker = {"size": 8, "color": fills, "line": {"color": inks, "width": 2}}
+    traces.append(scatter(rows["alpha"], places, "markers", hovertext=notes, marker=marker))
+    if not apparent:
+        key = {"size": 8, "color": "white", "line": {"color": palette.MUTED, "width": 2}}
+        traces.append(scatter([None], [None], "markers", name="not significant", marker=key))
+    missing = {"xref": "paper", "x": 0.5, "text": "no estimate", "showarrow": False}
+    return figure(
+        traces,
+        annotations=[
+            {**missing, "y": int(place), "bgcolor": "white"}
+            for place in np.flatnonzero(rows["alpha"].isna())
+        ],
+        xaxis={
+            "title": {"text": f"impact on {label(effect, 18)}"},
+            "rangemode": "tozero",
+            "fixedrange": True,
+        },
+        yaxis=_cause_axis(shown),
+        legend=_LEGEND,
+    )
+
+
+def averages(
+    equations: Equations,
+    places: Sequence[int] | None = None,
+    colours: Mapping[str, str] | None = None,
+    *,
+    alone: bool = False,
+) -> Figure:
+    """The effect's mean while each cause at ``places`` holds, against its mean at all times.
+
+    ``alone`` takes the other causes away from both, by Corollary A.1.
+    """
+    at = list(range(len(equations.causes)) if places is None else places)
+    shown, colours = [equations.causes[c] for c in at], colours or event_colours(equations.causes)
+    seen = equations.conditional_means[at]
+    means, base = (equations.alone[at], equations.baseline) if alone else (seen, equations.mean)
+    rows = list(range(len(at)))
+    bars = {
+        "type": "bar",
+        "orientation": "h",
+        "x": (means - base).tolist(),
+        "y": rows,
+        "base": base,
+        "width": 0.55,
+        "marker": {"color": [colours[cause.event] for cause in shown]},
+        "hovertext": [f"{label(c)}<br>{mean:.5g}" for c, mean in zip(shown, means, strict=True)],
+        "hoverinfo": "text",
+        "showlegend": False,
+    }
+    name, line = "no cause" if alone else "at all times", {"color": palette.INK, "width": 1.5}
+    traces = [bars, scatter([base] * 2, [-0.5, len(at) - 0.5], "lines", name=name, line=line)]
+    if alone:
+        traces.append(scatter(seen, rows, "markers", name="as seen", marker=_BEFORE))
+    title = {"text": f"mean of {label(equations.effect, 18)}"}
+    xaxis = {"title": title, "zeroline": False, "fixedrange": True}
+    return figure(traces, xaxis=xaxis, yaxis=_cause_axis(shown), legend=_LEGEND, showlegend=True)
+
+
+def overlaps(
+    equations: Equations, places: Sequence[int] | None = None, *, faded: Sequence[int] = ()
+) -> Figure:
+    """A in colour, for the causes at ``places``. Rows and columns in ``faded`` are left empty."""
+    at = np.arange(len(equations.causes)) if places is None else np.array(places)
+    cells, is_faded = equations.matrix[np.ix_(at, at)].round(3), np.isin(at, faded)
+    gap = 2 if len(at) <= 20 else 0
+    heat = {
+        "type": "heatmap",
+        "z": np.where(is_faded | is_faded[:, None], np.nan, cells).tolist(),
+        "zmin": -1,
+        "zmax": 1,
+        "colorscale": [[0, palette.SERIES[4]], [0.5, "#f3f5f9"], [1, palette.ACCENT]],
+        "colorbar": {"thickness": 8, "outlinewidth": 0, "tickvals": [-1, 0, 1], "xpad": 4},
+        "xgap": gap,
+        "ygap": gap,
+        "hovertemplate": "%{z}<extra></extra>",
+        "hoverongaps": False,
+    }
+    every = max(1, len(at) // 8)
+    axis = {
+        "tickvals": list(range(0, len(at), every)),
+        "ticktext": [str(place + 1) for place in at[::every]],
+        **dict.fromkeys(["showgrid", "zeroline", "showline"], False),
+        "fixedrange": True,
+    }
+    return figure([heat], xaxis={**axis, "side": "top"}, yaxis={**axis, "autorange": "reversed"})
+
+
+def _cause_axis(causes: Sequence[Cause]) -> Mapping[str, Any]:
+    ticks = (f"{label(cause.event, 16)}, {cause.lags}" for cause in causes)
+    return category_axis(ticks, range=[len(causes) - 0.5, -0.5], fixedrange=True)

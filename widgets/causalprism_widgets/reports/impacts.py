@@ -1,0 +1,69 @@
+"""The impacts in a time series as one HTML file that opens offline."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from causalprism.timeseries.result import Impacts
+from causalprism.timeseries.story import Story
+from causalprism_widgets.figures.impacts import clearest, event_colours, forest
+from causalprism_widgets.figures.series import series_with_windows
+from causalprism_widgets.pages import page
+from causalprism_widgets.timeseries.excerpt import Excerpt
+from causalprism_widgets.timeseries.links import link_graph
+
+_MOST_EFFECTS = 12
+_MOST_ROWS = 500
+_ALL_ROWS = 120
+_FOREST_ROWS = 12
+_SERIES_CAUSES = 6
+
+
+def impact_report(
+    found: Impacts,
+    inputs: Mapping[str, str],
+    settings: Mapping[str, str],
+    *,
+    story: Story | None = None,
+) -> str:
+    """``inputs`` and ``settings`` are listed as they are. ``story`` adds the true impacts.
+
+    A large result is cut to its significant impacts and its clearest effects, and says so.
+    """
+    rows = frame = found.to_frame(details=True)
+    if len(frame) > _ALL_ROWS:
+        rows = clearest(frame[frame["significant"]], _MOST_ROWS)
+    best = np.nan_to_num(found.p_values, nan=1).min(axis=0)
+    measured = [at for at in np.argsort(best, kind="stable") if found.fit.measured[at]]
+    return page(
+        "reports/impacts.html",
+        title="Impacts of events",
+        inputs=inputs,
+        settings=settings,
+        found=found,
+        story=story,
+        rows=rows,
+        colours=event_colours(found.causes),
+        graph=link_graph(found),
+        effects=[
+            _figures(found, found.effects[at], story) for at in sorted(measured[:_MOST_EFFECTS])
+        ],
+    )
+
+
+def _figures(found: Impacts, effect: str, story: Story | None) -> dict[str, Any]:
+    rows = found.impacts_on(effect)
+    causes = [found.causes[place] for place in clearest(rows, _SERIES_CAUSES).index]
+    points = Excerpt().points(found.design)
+    shaded = found.causes[clearest(rows, 1).index[0]]
+    return {
+        "name": effect,
+        "is_cut": len(rows) > _FOREST_ROWS,
+        "forest": forest(found, effect, story=story, most=_FOREST_ROWS),
+        "shaded": shaded,
+        "times": len(points),
+        "series": series_with_windows(
+            found, effect, causes, points=points, shaded=shaded, with_fit=True
+        ),
+    }
