@@ -50,7 +50,9 @@ def running(command, **options):
 def served_app(scripts=Path(sys.executable).parent):
     """``causalprism-app`` in a folder of its own. Yields the process, with its ``address``."""
     command = [scripts / "causalprism-app", "--no-browser", "--port", str(free_port())]
-    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    # Without bytecode, each kernel of a new environment would compile its libraries again.
+    unwanted = ("PYTHONPATH", "PYTHONDONTWRITEBYTECODE")
+    environment = {name: value for name, value in os.environ.items() if name not in unwanted}
     with (
         tempfile.TemporaryDirectory() as folder,
         running(command, cwd=folder, env=environment) as process,

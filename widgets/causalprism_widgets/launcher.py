@@ -13,6 +13,7 @@ from jupyter_client.kernelspec import KernelSpecManager
 from tornado.web import RedirectHandler
 from traitlets.config import Config
 from voila.app import Voila
+from voila.tornado.handler import TornadoVoilaHandler
 
 from causalprism import limits
 from causalprism_widgets import notebooks
@@ -27,12 +28,31 @@ class _OwnKernel(KernelSpecManager):
         return []
 
 
+class _Page(TornadoVoilaHandler):  # type: ignore[misc]
+    async def prepare(self) -> None:
+        await super().prepare()
+        if not self.current_user:
+            return
+        # Reading this sets the cookie with which a closing page shuts its kernel down.
+        _ = self.xsrf_token
+        # Voilà would hand out a preheated kernel even if it had been killed.
+        kernels = self.kernel_manager
+        for kernel_id in kernels.list_kernel_ids():
+            kernel = kernels.get_kernel(kernel_id) if kernel_id in kernels else None
+            if kernel and kernel.has_kernel and not await kernel.is_alive():
+                await kernels.shutdown_kernel(kernel_id, now=True)
+                kernels.fill_if_needed(delay=0, notebook_name=notebooks.APP)
+
+
 class _Server(Voila):  # type: ignore[misc]
     opens_browser = True
 
     def init_handlers(self) -> list[Any]:
         app = ("/", RedirectHandler, {"url": f"/voila/render/{notebooks.APP}", "permanent": False})
-        return [app, *super().init_handlers()]
+        return [app] + [
+            (pattern, _Page if handler is TornadoVoilaHandler else handler, *options)
+            for pattern, handler, *options in super().init_handlers()
+        ]
 
     def launch_browser(self) -> None:
         """Voilà calls this once it has its port."""
@@ -61,7 +81,7 @@ def _config(port: int | None) -> Config:
                 "websocket_max_message_size": 2 * limits.UPLOAD_BYTES,
                 "allow_remote_access": False,
                 "compress_response": True,
-                "ws_ping_timeout": 30_000,
+                "ws_ping_interval": 0,  # loopback has no proxy to keep awake
             },
         },
         VoilaConfiguration={
@@ -76,6 +96,8 @@ def _config(port: int | None) -> Config:
             "preheat_denylist": ["lessons.*"],
             "fill_delay": 3,
         },
+        # A restarted kernel has lost its widgets, so it would only hide that it had died.
+        KernelManager={"autorestart": False},
         # Otherwise another user of this machine could listen to a kernel's output.
         MappingKernelManager={"transport_encryption": "auto"},
     )

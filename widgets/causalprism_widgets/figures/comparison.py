@@ -65,7 +65,7 @@ def true_against_found(
     ticks = (label(target, 30) for target in targets)
     return figure(
         traces,
-        legend={"xref": "container", "x": 0.5, "xanchor": "center", "entrywidth": 62},
+        legend={"x": 1, "xanchor": "right", "itemsizing": "constant"},
         xaxis={"title": {"text": "weight"}, "rangemode": "tozero", "fixedrange": True},
         yaxis=category_axis(ticks, range=[len(targets) - 0.5, -0.5], fixedrange=True),
     )

@@ -39,6 +39,7 @@ class Plot extends HTMLElement {
       await this.#draw();
     } catch (error) {
       this.textContent = `This figure could not be drawn: ${error.message}`;
+      this.#drawn = "";
       console.error(error);
     }
     if (!this.#waiting) this.removeAttribute("aria-busy");
