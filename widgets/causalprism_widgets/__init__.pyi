@@ -1,5 +1,6 @@
 from . import figures as figures
 from .app import App as App
+from .reports.mixtures import mixture_report as mixture_report
 from .stepper.handout import handout as handout
 from .stepper.lifting import LiftingStepper as LiftingStepper
 from .study.curves import StudyCurves as StudyCurves

@@ -1,8 +1,9 @@
 """One set of colours, safe for colour-blind eyes (Okabe and Ito, then Tol)."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 
-from causalprism.mixtures.mixture import Target
+from causalprism.mixtures.mixture import Mixture, Target
 from causalprism.mixtures.problem import Problem
 
 SERIES = (
@@ -23,6 +24,7 @@ STRAY = "#cdd3de"
 INK = "#1b2233"
 MUTED = "#5b6579"
 LINE = "#e1e5ed"
+PAGE = "#f3f5f9"
 ACCENT = "#4740c8"
 FONT = 'Inter, "Segoe UI", Roboto, "Helvetica Neue", Arial, sans-serif'
 
@@ -35,6 +37,12 @@ def tinted(colour: str, strength: float) -> str:
     """``colour`` mixed with white."""
     channels = (round(255 - strength * (255 - channel)) for channel in bytes.fromhex(colour[1:]))
     return "#" + bytes(channels).hex()
+
+
+def text_on(colour: str) -> str:
+    """White or ink, whichever is easier to read on ``colour``."""
+    red, green, blue = bytes.fromhex(colour[1:])
+    return INK if 0.3 * red + 0.59 * green + 0.11 * blue > 128 else "white"
 
 
 class Colours:
@@ -55,6 +63,18 @@ class Colours:
     @classmethod
     def of_targets(cls, targets: Iterable[Target]) -> "Colours":
         return cls({t: series(place) for place, t in enumerate(t for t in targets if t)})
+
+    @classmethod
+    def of_mixtures(cls, mixtures: Iterable[Mixture]) -> "Colours":
+        """One colour for a target in every mixture, and as few repeats within each as may be."""
+        known: dict[Target, str] = {}
+        for mixture in mixtures:
+            uses = Counter(known[target] for target in mixture.targets if target in known)
+            for target, _ in sorted(mixture, key=lambda component: -component[1]):
+                if target and target not in known:
+                    known[target] = min(SERIES, key=uses.__getitem__)
+                    uses[known[target]] += 1
+        return cls(known)
 
     def __call__(self, target: Target) -> str:
         return self._known.get(target, STRAY)

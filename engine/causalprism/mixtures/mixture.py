@@ -74,6 +74,14 @@ class Mixture:
         """The weight of ``target``, which is 0 if the mixture does not hold it."""
         return self._weights.get(Target(target), 0.0)
 
+    def shares(self) -> dict[tuple[str, str], float]:
+        """For each node and state that some target sets, the share of rows in which it is set."""
+        shares: dict[tuple[str, str], float] = {}
+        for target, weight in self:
+            for pair in target.items():
+                shares[pair] = min(shares.get(pair, 0.0) + weight, 1.0)
+        return shares
+
     def check_against(self, network: Network) -> None:
         """Refuse a target that names a node or a state that ``network`` lacks."""
         for target in self._weights:
