@@ -49,6 +49,14 @@ def inline(value: float, fractions: bool = False, digits: int = 4) -> Markup:
     return _html(value, fractions, digits, "{}/{}")
 
 
+def within(value: float, margin: float) -> Markup:
+    """An estimate, or an end of its interval, to the second digit of its margin of error."""
+    if not 1e-5 < margin < 1e9:
+        return inline(value, digits=3 if 0 < margin < math.inf else 6)
+    decimals = max(0, 1 - math.floor(math.log10(margin)))
+    return Markup(f"{value:z,.{decimals}f}".replace("-", "−"))
+
+
 def _html(value: float, fractions: bool, digits: int, fraction_format: str) -> Markup:
     sign = "−" if value < 0 else ""
     fraction = as_fraction(abs(value), 360 if fractions else 24)

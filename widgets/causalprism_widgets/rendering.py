@@ -45,6 +45,7 @@ _environment.filters |= {
     "prose": _prose,
     "plain": numerals.plain,
     "typeset": numerals.typeset,
+    "within": numerals.within,
     "listing": phrases.listing,
     "plural": phrases.plural,
 }
