@@ -15,6 +15,8 @@ from causalprism_widgets.workbench.store import Store
 class Canvas(NetworkPanel):
     """Click to add a node; drag it to move it, or onto another node to connect them."""
 
+    template = "workbench/canvas.html"
+
     def __init__(self, problem: Problem | Store | None = None) -> None:
         self.is_large = False
         self._cycle: list[str] = []
@@ -44,7 +46,7 @@ class Canvas(NetworkPanel):
         graph = graphs.drawing(
             problem.positions, edges, nodes, edges, view=view, isPicking=bool(picked)
         )
-        return render("workbench/canvas.html", canvas=self, graph=graph, picked=picked)
+        return render(self.template, canvas=self, graph=graph, picked=picked)
 
     def on_add_node(self, x: float | None = None, y: float | None = None) -> None:
         name = unused_name("V", self.problem.network)

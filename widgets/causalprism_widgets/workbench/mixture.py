@@ -13,6 +13,8 @@ from causalprism_widgets.workbench.store import ProblemPanel, Store
 class MixtureEditor(ProblemPanel):
     """A selected target's values are picked on the canvas, or from the menus under it."""
 
+    heading = "Hidden mixture"
+
     def __init__(self, problem: Problem | Store | None = None) -> None:
         super().__init__(problem, "cp-mixture")
 
@@ -20,6 +22,7 @@ class MixtureEditor(ProblemPanel):
         problem = self.problem
         return render(
             "workbench/mixture.html",
+            heading=self.heading,
             problem=problem,
             selected=self.store.component,
             node=problem.network[self.store.node] if self.store.node else None,
