@@ -23,6 +23,12 @@ def find_chromium():
     return next(filter(None, map(shutil.which, names)), None)
 
 
+def launch(playwright):
+    """A Chromium that can resolve no name, so that nothing it asks for leaves the machine."""
+    no_names = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+    return playwright.chromium.launch(executable_path=find_chromium(), args=[no_names])
+
+
 def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
@@ -62,7 +68,7 @@ def served_app(scripts=Path(sys.executable).parent):
 
 
 class Visit:
-    """One browser tab. It notes each console error, and refuses any request off this machine."""
+    """One browser tab. It notes each console error, and each request off this machine."""
 
     def __init__(self, context):
         self.page = context.new_page()
@@ -70,15 +76,11 @@ class Visit:
         self.problems = []
         self.page.on("pageerror", lambda error: self.problems.append(str(error)))
         self.page.on("console", self._note_console)
-        self.page.route(self._is_outside, self._refuse)
+        self.page.on("request", self._note_request)
 
-    @staticmethod
-    def _is_outside(url):
-        return url.startswith("http") and urlsplit(url).hostname != "127.0.0.1"
-
-    def _refuse(self, route):
-        self.problems.append(f"outside request: {route.request.url}")
-        route.abort()
+    def _note_request(self, request):
+        if request.url.startswith("http") and urlsplit(request.url).hostname != "127.0.0.1":
+            self.problems.append(f"outside request: {request.url}")
 
     def _note_console(self, message):
         if message.type == "error":

@@ -3,17 +3,16 @@ import os
 import pytest
 from playwright.sync_api import sync_playwright
 
-from browsing import Visit, find_chromium, served_app
+from browsing import Visit, find_chromium, launch, served_app
 
 
 @pytest.fixture(scope="session")
 def browser():
-    chromium = find_chromium()
-    if not chromium:
+    if not find_chromium():
         stop = pytest.fail if os.environ.get("CI") else pytest.skip
         stop("browser tests need Chromium on PATH")
     with sync_playwright() as playwright:
-        launched = playwright.chromium.launch(executable_path=chromium)
+        launched = launch(playwright)
         yield launched
         launched.close()
 
