@@ -1,5 +1,6 @@
 // <cp-keeper data-draft="…"> keeps the problem in the browser, since a reload starts a new kernel.
 // Each tab has its own draft. A new tab starts from the last one that any tab saved.
+// With data-name="…" it keeps another panel's draft, and opens no links.
 
 const DRAFT_KEY = "causalprism.draft";
 const LINK_PREFIX = "#problem=";
@@ -9,11 +10,15 @@ class Keeper extends HTMLElement {
   #onLink = () => this.#openLink();
   #hasFailed = false;
 
+  get #key() {
+    return this.dataset.name ? `${DRAFT_KEY}.${this.dataset.name}` : DRAFT_KEY;
+  }
+
   connectedCallback() {
     window.addEventListener("hashchange", this.#onLink);
     if (this.dataset.draft) return;
     this.#withStorage(() => {
-      const draft = sessionStorage.getItem(DRAFT_KEY) ?? localStorage.getItem(DRAFT_KEY);
+      const draft = sessionStorage.getItem(this.#key) ?? localStorage.getItem(this.#key);
       if (draft) request(this, "restore", { draft });
     });
     this.#openLink();
@@ -26,13 +31,13 @@ class Keeper extends HTMLElement {
   attributeChangedCallback() {
     if (!this.dataset.draft) return;
     this.#withStorage(() => {
-      sessionStorage.setItem(DRAFT_KEY, this.dataset.draft);
-      localStorage.setItem(DRAFT_KEY, this.dataset.draft);
+      sessionStorage.setItem(this.#key, this.dataset.draft);
+      localStorage.setItem(this.#key, this.dataset.draft);
     });
   }
 
   #openLink() {
-    if (!location.hash.startsWith(LINK_PREFIX)) return;
+    if (this.dataset.name || !location.hash.startsWith(LINK_PREFIX)) return;
     request(this, "open_link", { value: location.hash });
     // Left in the address, the link would replace the user's edits at the next reload.
     history.replaceState(null, "", location.pathname + location.search);
