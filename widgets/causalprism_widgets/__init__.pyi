@@ -1,5 +1,7 @@
 from . import figures as figures
+from . import lessons as lessons
 from .app import App as App
+from .lessons.mystery import MysteryMixture as MysteryMixture
 from .reports.mixtures import mixture_report as mixture_report
 from .stepper.handout import handout as handout
 from .stepper.lifting import LiftingStepper as LiftingStepper
@@ -14,3 +16,4 @@ from .workbench.cpd import CpdGrid as CpdGrid
 from .workbench.mixture import MixtureEditor as MixtureEditor
 from .workbench.store import Store as Store
 from .workbench.toolbar import Toolbar as Toolbar
+from .yourdata.panel import YourData as YourData

@@ -6,7 +6,7 @@ from typing import Any
 import ipywidgets
 
 import causalprism_widgets as panels
-from causalprism_widgets import assets
+from causalprism_widgets import assets, notebooks
 from causalprism_widgets.rendering import render
 from causalprism_widgets.view import View
 from causalprism_widgets.workbench.store import Store
@@ -14,6 +14,7 @@ from causalprism_widgets.workbench.store import Store
 # Each is called with the store that holds the Workbench's problem.
 TABS: dict[str, Callable[[Store], Any]] = {
     "Workbench": lambda store: panels.Workbench(store, keep_draft=True),
+    "Your data": lambda _: panels.YourData(keep_draft=True),
     "Time series": lambda _: panels.TimeSeries(),
     "Study": lambda store: panels.Study(store),
 }
@@ -44,10 +45,11 @@ class _Header(View):
     def __init__(self, open_tab: Callable[[str], None]) -> None:
         self.current = "Workbench"
         self._open_tab = open_tab
+        self._lessons = notebooks.lessons()
         super().__init__("cp-header")
 
     def render(self) -> str:
-        return render("header.html", tabs=TABS, current=self.current)
+        return render("header.html", tabs=TABS, current=self.current, lessons=self._lessons)
 
     def on_tab(self, name: str) -> None:
         self._open_tab(name)

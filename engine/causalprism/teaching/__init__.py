@@ -1,0 +1,1 @@
+"""The mathematics of the lessons' explorables, and of the mystery mixture."""

@@ -1,0 +1,17 @@
+from .blends import Blend as Blend
+from .blends import OneTarget as OneTarget
+from .blends import Twins as Twins
+from .lifting import LineOfSolutions as LineOfSolutions
+from .lifting import MovingZero as MovingZero
+from .lifting import WhoVanishes as WhoVanishes
+from .lifting import WrongTurns as WrongTurns
+from .overlaps import Overlaps as Overlaps
+from .pieces import Plot as Plot
+from .pieces import SaveFile as SaveFile
+from .pieces import TakeAway as TakeAway
+from .pieces import side_by_side as side_by_side
+from .samples import BothEstimators as BothEstimators
+from .samples import Mending as Mending
+from .samples import Pruning as Pruning
+from .samples import RunningDry as RunningDry
+from .sandbox import Sandbox as Sandbox
