@@ -1,11 +1,13 @@
 """The one entry to the finite-sample solvers."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, get_args
+from typing import Literal, get_args
 
 from causalprism.arrays import Seed
 from causalprism.errors import InputError
+from causalprism.files.levels import Levels
 from causalprism.files.observations import observe
+from causalprism.files.tables import TableSource
 from causalprism.mixtures.lifting.finite import EPSILON, disentangle_finite
 from causalprism.mixtures.result import Result
 from causalprism.network.graphs import Graph
@@ -20,12 +22,12 @@ METHODS: tuple[Method, ...] = get_args(Method)
 
 def disentangle(
     model: Network | Graph,
-    mixed: Any,
+    mixed: TableSource,
     *,
-    baseline: Any = None,
+    baseline: TableSource | None = None,
     method: Method = "likelihood",
     counts: str | None = None,
-    levels: Any = None,
+    levels: Levels = None,
     columns: Mapping[str, str] | None = None,
     epsilon: float | None = None,
     delta: float | None = None,
@@ -37,7 +39,7 @@ def disentangle(
 
     With ``baseline`` rows, which no intervention hit, the CPDs are estimated and ``model`` may be
     a bare graph. Without them it is a ``Network``, whose CPDs are taken as known. ``counts``,
-    ``levels`` and ``columns`` say how to read the tables; see ``observe``. The other options are
+    ``levels`` and ``columns`` say how to read the tables; see ``match_tables``. The other options are
     those of ``solve``.
     """
     observations = observe(model, mixed, baseline, counts=counts, levels=levels, columns=columns)
