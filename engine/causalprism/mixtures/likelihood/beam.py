@@ -126,6 +126,8 @@ class Beam:
     def _children(self, parent: Candidate, most: int) -> dict[Coded, float]:
         """The likeliest extensions of ``parent``, best first, each with the gain hoped for."""
         values = self._sample.values
+        if len(parent.target) == len(values.sizes) or not len(parent.rows):
+            return {}
         sums, gains = self._gains(parent)
         gains[values.sets(parent.target)[values.node]] = 0
         best = (-gains).argsort(kind="stable")[:most].tolist()

@@ -17,7 +17,6 @@ from causalprism.mixtures.likelihood.weights import Quadratic, best_weights, exp
 
 _MOST_LOG_RATIO = 100.0
 _MOST_SWEEPS = 200
-_MOST_ROWS_TO_REMEMBER = 2**16
 
 
 class Move(NamedTuple):
@@ -195,10 +194,12 @@ def _log_ratio(sample: Sample, cpds: Cpds, target: Coded) -> tuple[Integers, Flo
         return cpds.log_ratios[target]
     rows = sample.agreeing(target)
     logs = np.zeros(len(rows))
-    if target:
+    if len(target) == 1:
+        logs[:] = cpds.surprise[:, sample.values.node[min(target)]][rows]
+    elif target:
         sets = sample.values.sets(target).astype(float)
         for span in spans(len(rows), len(sets), sample.pulse):
             logs[span] = cpds.surprise.take(rows[span], axis=0) @ sets
-    if len(sample) <= _MOST_ROWS_TO_REMEMBER:
+    if sample.is_small:
         cpds.log_ratios[target] = rows, logs
     return rows, logs

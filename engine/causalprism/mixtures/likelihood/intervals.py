@@ -81,7 +81,7 @@ class _Doubt:
         changes = np.split(self.count * (nudge - mean), self.ends)
         for cells, change in zip(self.cells, changes, strict=True):
             self.fit.sample.pulse()
-            for line in cells:
+            for line in cells if len(change) else ():
                 np.add.at(lost, line, change)
         return lost
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -17,6 +17,7 @@ Pulse = Callable[[], object]
 """Called between short pieces of work, so that a progress callback gets its chance to cancel."""
 
 _SPAN_CELLS = 2**16
+_SMALL = 2**16
 _LARGE = 2**22
 _MOST_KEYS = 2**22
 
@@ -66,6 +67,7 @@ class Sample:
     """For each row and node, the number of the CPD entry that applies."""
     counts: Floats
     pulse: Pulse
+    _agreeing: dict[Coded, Integers] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
         return len(self.counts)
@@ -73,6 +75,11 @@ class Sample:
     @cached_property
     def total(self) -> float:
         return float(self.counts.sum())
+
+    @property
+    def is_small(self) -> bool:
+        """Whether there is room to remember the rows of every target that gets tried."""
+        return len(self) <= _SMALL
 
     def spans(self, width: int | None = None) -> Iterator[slice]:
         return spans(len(self), width or len(self.codes), self.pulse)
@@ -83,11 +90,16 @@ class Sample:
 
     def agreeing(self, target: Coded) -> Integers:
         """The rows that show every value of ``target``."""
+        if target in self._agreeing:
+            return self._agreeing[target]
         nodes, codes = self.values.split(target)
         agrees = np.empty(len(self), dtype=bool)
         for span in self.spans(1):
             agrees[span] = (self.codes[nodes, span] == codes[:, None]).all(axis=0)
-        return np.flatnonzero(agrees)
+        rows = np.flatnonzero(agrees)
+        if self.is_small:
+            self._agreeing[target] = rows
+        return rows
 
     def tally(self, rows: Integers, amounts: Floats, cells: int) -> Floats:
         """For each of the ``cells``, the sum of the ``amounts`` of the ``rows`` that use it."""

@@ -21,6 +21,7 @@ Refusals = dict[Move, float]
 _NEAR_MISS = 3.0
 _MOST_PASSES = 5
 _MOST_MOVES = 64
+_SIBLING_SLACK = 8
 _PATIENCE = 8
 """Failed moves after which the less promising ones are not tried."""
 
@@ -83,7 +84,8 @@ def _by_handover(fit: Fit, prices: Prices, refused: Refusals) -> Fit | None:
         if gain + prices.most_saved(*move) > -1
     }
     failures = 0
-    for move in sorted(hopes, key=hopes.__getitem__, reverse=True):
+    # Merging a whole group comes last: it could take a true target along with several false ones.
+    for move in sorted(hopes, key=lambda move: (len(move.gone) > 2, -hopes[move])):
         if hopes[move] > -1 and failures < _PATIENCE and _is_open(move, fit, refused):
             trial = fit.swept(move)
             trial = trial.settled(goal=merit(fit, prices) + prices.total(trial.targets))
@@ -140,6 +142,9 @@ def _promising(
     for move, least_cost in _moves(fit):
         slack = max(slacks[target] for target in move.gone)
         after = move.applied(fit.targets)
+        if move.new and any(move.new < t and len(t) == len(move.new) + 1 for t in after):
+            # Beside a sibling, the new target can trade weight with the CPD almost for free.
+            slack *= 1 if fit.tables.known else _SIBLING_SLACK
         if after and move not in refused and least_cost < slack * prices.most_saved(*move) + 1:
             fit.sample.pulse()
             saving = price - prices.total(after)
