@@ -10,6 +10,9 @@ from causalprism.mixtures.mixture import NO_INTERVENTION, Mixture
 from causalprism.mixtures.probability import forced_codes
 from causalprism.network.model import Network
 
+# Few enough rows for the working arrays to stay in the processor's cache.
+_BATCH = 2**15
+
 
 def sample(
     network: Network, mixture: Mixture | None = None, *, rows: int, seed: Seed = None
@@ -31,21 +34,26 @@ def sample_codes(
         raise InputError(f"The number of rows is a whole number from 1 up; got {rows!r}.")
     limits.require_within(limits.SAMPLE_CELLS, int(rows) * len(network), "cells in the sample")
     forced_by_node = forced_codes(network, mixture.targets).T
-    hit_by = rng.choice(len(mixture), size=rows, p=mixture.weights) if len(mixture) > 1 else 0
+    batches = [slice(start, start + _BATCH) for start in range(0, rows, _BATCH)]
+    hit_by = np.zeros(rows, dtype=np.min_scalar_type(len(mixture)))
+    for batch in batches if len(mixture) > 1 else ():
+        hit_by[batch] = rng.choice(len(mixture), size=len(hit_by[batch]), p=mixture.weights)
     codes: dict[str, Codes] = {}
     for name, forced in zip(network.order, forced_by_node, strict=True):
-        column = codes[name] = np.zeros(rows, dtype=np.uint8)
-        cpd = network[name].cpd
-        cpd_rows = network.cpd_rows(name, codes).astype(np.intp)
-        if forced.max() >= 0:
-            # A row that is hit reads from an extra CPD row, which is certain of the forced value.
-            extra_rows = np.where(forced < 0, -1, len(cpd) + forced.astype(np.intp))
-            np.maximum(cpd_rows, extra_rows[hit_by], out=cpd_rows)
-            cpd = np.vstack([cpd, np.eye(cpd.shape[1])])
-        cumulative = cpd.cumsum(axis=1)
-        draws = rng.random(rows)
-        for threshold in (cumulative / cumulative[:, -1:]).T[:-1]:
-            column += draws >= threshold.take(cpd_rows)
+        node = network[name]
+        codes[name] = np.zeros(rows, dtype=np.uint8)
+        # A row that is hit reads from an extra CPD row, which is certain of the forced value.
+        cumulative = np.vstack([node.cpd, np.eye(len(node.states))]).cumsum(axis=1)
+        thresholds = (cumulative / cumulative[:, -1:]).T[:-1].copy()
+        extra_rows = np.where(forced < 0, -1, len(node.cpd) + forced.astype(np.intp))
+        for batch in batches:
+            family = {member: codes[member][batch] for member in (name, *node.parents)}
+            cpd_rows = network.cpd_rows(name, family).astype(np.intp)
+            if forced.max() >= 0:
+                np.maximum(cpd_rows, extra_rows.take(hit_by[batch]), out=cpd_rows)
+            draws = rng.random(len(cpd_rows))
+            for threshold in thresholds:
+                family[name] += draws >= threshold.take(cpd_rows)
     return codes
 
 

@@ -39,8 +39,8 @@ def disentangle(
 
     With ``baseline`` rows, which no intervention hit, the CPDs are estimated and ``model`` may be
     a bare graph. Without them it is a ``Network``, whose CPDs are taken as known. ``counts``,
-    ``levels`` and ``columns`` say how to read the tables; see ``match_tables``. The other options are
-    those of ``solve``.
+    ``levels`` and ``columns`` say how to read the tables; see ``match_tables``. The other options
+    are those of ``solve``.
     """
     observations = observe(model, mixed, baseline, counts=counts, levels=levels, columns=columns)
     return solve(
