@@ -52,7 +52,7 @@ def inline(value: float, fractions: bool = False, digits: int = 4) -> Markup:
 def within(value: float, margin: float) -> Markup:
     """An estimate, or an end of its interval, to the second digit of its margin of error."""
     if not 1e-5 < margin < 1e9:
-        return inline(value, digits=3 if 0 < margin < math.inf else 6)
+        return inline(value, digits=6 if margin == 0 else 3)
     decimals = max(0, 1 - math.floor(math.log10(margin)))
     return Markup(f"{value:z,.{decimals}f}".replace("-", "−"))
 
