@@ -55,7 +55,7 @@ def test_the_report_gets_the_result_the_inputs_and_the_settings(diary, monkeypat
     [(found, inputs, settings)] = calls
     assert found.effects == ("glucose", "pulse")
     assert inputs == {"Series": "diary.csv"}
-    assert settings["Windows"] == "15 min–30 min and 45 min–2 h"
+    assert settings["Windows"] == "15–30 min and 45 min–2 h"
 
 
 def test_the_command_imports_nothing_slow(diary):

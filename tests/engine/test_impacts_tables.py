@@ -76,7 +76,7 @@ def test_other_ways_to_give_the_time(change):
 
 def test_windows_as_spans_of_time():
     found = assert_planted(diary("15min"), windows=["15min", ("20min", pd.Timedelta("50min"))])
-    assert [cause.lags for cause in found.causes] == ["15 min", "30 min–45 min"]
+    assert [cause.lags for cause in found.causes] == ["15 min", "30–45 min"]
     with pytest.raises(cp.InputError, match="no whole step of 15 min"):
         solve(diary("15min"), ["20min"])
 
@@ -177,3 +177,8 @@ def test_the_description_gives_the_defaults():
     columns = {column.name: column for column in summary.columns}
     assert (columns["mood"].states, columns["mood"].reference) == (("down", "up"), "down")
     assert (columns["e"].cuts, columns["e"].blanks) == ((series["e"].median(),), 3)
+
+
+def test_a_unit_after_a_window_belongs_to_both_of_its_ends():
+    found = cp.impacts(cp.Story(days=3).simulate(), ["1:2h", "15–30 min"], "meal")
+    assert found.design.windows == ((4, 8), (1, 2))

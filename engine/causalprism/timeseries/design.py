@@ -35,7 +35,7 @@ class Cause:
     event: str
     """``meal``, ``dose=high`` or ``glucose > 110``."""
     lags: str
-    """The window in words, such as ``10 min–25 min``."""
+    """The window in words, such as ``10–25 min``."""
 
     def __str__(self) -> str:
         return f"{self.event} [{self.lags}]"

@@ -10,7 +10,7 @@ from causalprism.derivation import Derivation, Term
 from causalprism.phrases import plural
 from causalprism.timeseries.design import Cause
 
-_MOST_TERMS = 4
+_MOST_TERMS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,9 +64,9 @@ class Equations:
             else f"This much of the impact of {other} shows in the average during {cause}."
         )
         ratio = Derivation(entry, [excess.result, own.result._replace(sign="÷")], note)
-        chance = "z·w/n" if self.subjects == 1 else "K, which is z·w/n summed over subjects,"
-        key = f"N counts its events at those times, and {chance} is the count by chance."
-        return [ratio, excess._replace(note=key), *[own] * (c != x)]
+        chance = "z·w/n" if self.subjects == 1 else "K (z·w/n, summed over subjects)"
+        key = f"An excess is a count N of events in the windows, less the {chance} due to chance."
+        return [ratio, excess._replace(note=key)]
 
     def explain_right_side(self, c: int) -> list[Derivation]:
         """B[c]."""

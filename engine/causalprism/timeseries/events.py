@@ -93,7 +93,7 @@ def code_column(column: Column, wish: CodingLike, timeline: Timeline | None = No
         if column.kind == "flag" and not coding.cuts:
             states = ("0", "1") if column.is_numeric else ("false", "true")
             codes = _band(values, (0.5,))
-        elif coding.reference not in (None, BLANK) and not coding.cuts:
+        elif not coding.cuts and (coding.reference not in (None, BLANK) or _is_one_mark(values)):
             codes, found = pd.factorize(values, sort=True)
             states = tuple(f"{value:.15g}" for value in found)
         else:
@@ -164,6 +164,11 @@ def _is_event_log(variable: Variable) -> bool:
     if variable.states in (("0", "1"), ("false", "true")):
         return bool(known.all())
     return 2 * blanks > len(variable.codes) or len(variable.states) == 1
+
+
+def _is_one_mark(values: Floats) -> bool:
+    """Whether each cell is blank or holds the same number, which leaves nothing to cut."""
+    return bool(np.isnan(values.sum()) and np.fmin.reduce(values) == np.fmax.reduce(values))
 
 
 def _median_cut(values: Floats) -> float:

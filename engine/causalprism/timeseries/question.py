@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from causalprism.errors import InputError
 from causalprism.files.tables import TableSource
 from causalprism.progress import Progress, silent
 from causalprism.timeseries.columns import Choice
@@ -40,7 +41,11 @@ class Question:
         }
 
     def solve(self, series: TableSource, progress: Progress = silent) -> Impacts:
-        return impacts(series, **self.arguments(), progress=progress)
+        arguments = self.arguments()
+        for role, article in (("effect", "an"), ("cause", "a")):
+            if not arguments[f"{role}s"]:
+                raise InputError(f"Choose at least one column as {article} {role}.")
+        return impacts(series, **arguments, progress=progress)
 
 
 def first_question(summary: SeriesSummary) -> Question:
@@ -54,6 +59,10 @@ def first_question(summary: SeriesSummary) -> Question:
     steady = [c for c in amounts if 2 * c.blanks <= summary.rows]
     effects = tuple(column.name for column in steady or amounts)
     causes = tuple(name for name in summary.causes if name not in effects)
-    if not (causes and effects):
+    # Numbers with a stray word among them stay in, so that the fault is not passed over.
+    faulty = tuple(column.name for column in summary.columns if column.fault)
+    if not (causes and effects + faulty):
         causes, effects = summary.causes, summary.effects
-    return Question(causes=causes, effects=effects, time=summary.time, subject=summary.subject)
+    return Question(
+        causes=causes, effects=effects + faulty, time=summary.time, subject=summary.subject
+    )

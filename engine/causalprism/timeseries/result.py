@@ -61,6 +61,10 @@ class Impacts:
         """
         return self._frame.copy() if details else self._frame.loc[:, :"significant"].copy()
 
+    def links(self) -> pd.DataFrame:
+        """The significant rows of the detailed table."""
+        return self._frame[self._frame["significant"]]
+
     def impacts_on(self, effect: str) -> pd.DataFrame:
         """One effect's rows of the detailed table, indexed by their places in ``causes``."""
         first = self._position(effect) * len(self.causes)
@@ -129,8 +133,7 @@ class Impacts:
 
         graph: nx.MultiDiGraph[str] = nx.MultiDiGraph()
         graph.add_nodes_from([*(cause.variable for cause in self.causes), *self.effects])
-        frame = self.to_frame(details=True)
-        for link in frame[frame["significant"]].to_dict("records"):
+        for link in self.links().to_dict("records"):
             details = {str(column): value for column, value in link.items()}
             graph.add_edge(details.pop("cause"), details.pop("effect"), **details)
         return graph
@@ -263,9 +266,7 @@ class Impacts:
 
     def _shown(self) -> tuple[str, pd.DataFrame]:
         """A headline, and every impact or, of many, the significant ones."""
-        frame = self.to_frame(details=True)
-        links = frame[frame["significant"]]
-        headline = self.headline()
+        frame, links, headline = self._frame, self.links(), self.headline()
         if len(frame) > _SHOWN_ROWS // 2:
             frame = links.nsmallest(_SHOWN_ROWS, "p_value").sort_index()
             if len(links):

@@ -1,6 +1,6 @@
 """From a table to the impacts of its events."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -175,10 +175,14 @@ def _role_notes(roles: Roles, timeline: Timeline, causes: Causes | None) -> list
     return notes
 
 
-def _reference_notes(variables: Iterable[Variable]) -> list[str]:
+def _reference_notes(variables: Sequence[Variable]) -> list[str]:
+    lowest = [v for v in variables if v.cuts and v.reference == v.states[0]]
+    summed_up = {v.name for v in lowest} if len(lowest) > 3 else set()
     references = [
-        variable.event_name(variable.reference)
-        for variable in variables
-        if variable.reference not in ("0", "false") or len(variable.events) > 1
+        v.event_name(v.reference)
+        for v in variables
+        if v.name not in summed_up and (v.reference not in ("0", "false") or len(v.events) > 1)
     ]
+    if summed_up:
+        references.insert(0, f"the lowest band in {len(lowest):,} columns of numbers")
     return [f"Impacts are measured against {listing(references)}."] if references else []

@@ -139,6 +139,8 @@ def _setting_up(design: Design, equations: Equations) -> Iterator[Step]:
 def _choosing(
     system: System, equations: Equations, order: Integers, kept: Integers
 ) -> Iterator[Step]:
+    if not equations.causes:
+        return
     if system.inverse is not None:
         yield Step(
             "rank",

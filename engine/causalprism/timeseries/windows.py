@@ -32,9 +32,12 @@ class Window(NamedTuple):
         return self.end - self.start + 1
 
     def text(self, step: pd.Timedelta | None = None) -> str:
-        """``2–5 steps``, or ``10 min–25 min`` if a step has a length."""
+        """``2–5 steps``, or ``10–25 min`` or ``45 min–2 h`` if a step has a length."""
         if step is not None:
-            return "–".join(dict.fromkeys(span_text(step * lag) for lag in self))
+            (start, unit), (end, last_unit) = (span_text(step * lag).split() for lag in self)
+            if unit != last_unit:
+                return f"{start} {unit}–{end} {last_unit}"
+            return f"{end} {unit}" if self.width == 1 else f"{start}–{end} {unit}"
         return plural(self.end, "step") if self.width == 1 else f"{self.start}–{self.end} steps"
 
 
@@ -56,24 +59,26 @@ def read_windows(
 
 def _read_window(window: WindowLike, step: pd.Timedelta | None, longest: int) -> Window:
     if isinstance(window, str):
-        lags: list[Lag] = list(re.split("[:–]", window))
+        # In "1:2h" the unit belongs to both ends.
+        spelled = re.sub(r"^\s*([\d.]+)(\s*[:–]\s*[\d.]+\s*([A-Za-z]+))", r"\1\3\2", window)
+        lags: list[Lag] = list(re.split("[:–]", spelled))
     else:
         lags = list(window) if isinstance(window, Iterable) else [window]
     if len(lags) not in (1, 2):
         raise InputError(f"A window is one lag, or a start and an end, not {window!r}.")
+    name = " to ".join(dict.fromkeys(str(lag).strip() for lag in lags))
     first, last = _in_steps(lags[0], step), _in_steps(lags[-1], step)
     if not 0 < first <= last:
         raise InputError(
-            f"The window {window!r} must start after its event, and end no sooner than it starts."
+            f"The window {name} must start after its event, and end no sooner than it starts."
         )
     if last > longest:
         raise InputError(
-            f"The window {window!r} is longer than the series, which spans "
-            f"{plural(longest, 'step')}."
+            f"The window {name} is longer than the series, which spans {plural(longest, 'step')}."
         )
     found = Window(int(np.ceil(first)), int(last))
     if found.width < 1 and step is not None:
-        raise InputError(f"The window {window!r} holds no whole step of {span_text(step)}.")
+        raise InputError(f"The window {name} holds no whole step of {span_text(step)}.")
     return found
 
 

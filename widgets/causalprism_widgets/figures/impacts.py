@@ -15,7 +15,7 @@ from causalprism_widgets.figures.style import Figure, category_axis, figure, lab
 
 _TRUE = {"symbol": "line-ns", "size": 15, "line": {"color": palette.INK, "width": 2}}
 _BEFORE = {"symbol": "x-thin", "size": 7, "line": {"color": palette.MUTED, "width": 1.5}}
-_LEGEND = {"xref": "container", "x": 0, "itemclick": False, "itemdoubleclick": False}
+_LEGEND = {"x": 1, "xanchor": "right", "itemclick": False, "itemdoubleclick": False}
 
 
 def event_colours(causes: Sequence[Cause]) -> dict[str, str]:
@@ -25,8 +25,8 @@ def event_colours(causes: Sequence[Cause]) -> dict[str, str]:
 
 
 def clearest(rows: pd.DataFrame, most: int) -> pd.DataFrame:
-    """The rows of a result that have the smallest p-values, in their own order."""
-    return rows.sort_values("p_value", kind="stable").head(most).sort_index()
+    """All the rows of a result or, if there are too many, the smallest p-values in order."""
+    return rows if len(rows) <= most else rows.sort_values("p_value", kind="stable").head(most)
 
 
 def forest(
@@ -44,7 +44,7 @@ def forest(
     ``apparent`` those that each cause would have if it were the only one.
     """
     rows, colours = found.impacts_on(effect), event_colours(found.causes)
-    rows = clearest(rows, most) if causes is None else rows.loc[map(found.causes.index, causes)]
+    rows = clearest(rows, most) if causes is None else rows.loc[[*map(found.causes.index, causes)]]
     shown = [found.causes[place] for place in rows.index]
     places, inks = range(len(shown)), [colours[cause.event] for cause in shown]
     traces = [
@@ -58,30 +58,31 @@ def forest(
         true = [story.true_impact(c.variable, effect, c.window) for c in shown]
         traces.append(scatter(true, places, "markers", name="true", marker=_TRUE))
     notes = [
-        f"{label(cause)}<br>{row.alpha:.4g} ({row.low:.4g} to {row.high:.4g})"
-        f"<br>q = {row.q_value:.2g}"
-        for cause, row in zip(shown, rows.itertuples(), strict=True)
+        f"{label(cause)}<br>{row['alpha']:.4g} ({row['low']:.4g} to {row['high']:.4g})"
+        f"<br>q = {row['q_value']:.2g}"
+        for cause, row in zip(shown, rows.to_dict("records"), strict=True)
     ]
     fills = np.where(rows["significant"], inks, "white").tolist()
     marker = {"size": 8, "color": fills, "line": {"color": inks, "width": 2}}
     traces.append(scatter(rows["alpha"], places, "markers", hovertext=notes, marker=marker))
-    if not apparent:
+    if not apparent and (rows["alpha"].notna() & ~rows["significant"]).any():
         key = {"size": 8, "color": "white", "line": {"color": palette.MUTED, "width": 2}}
         traces.append(scatter([None], [None], "markers", name="not significant", marker=key))
-    missing = {"xref": "paper", "x": 0.5, "text": "no estimate", "showarrow": False}
+    missing = {"xref": "paper", "x": 1, "text": "no estimate", "showarrow": False}
     return figure(
         traces,
         annotations=[
-            {**missing, "y": int(place), "bgcolor": "white"}
-            for place in np.flatnonzero(rows["alpha"].isna())
+            {**missing, "y": int(place)} for place in np.flatnonzero(rows["alpha"].isna())
         ],
         xaxis={
             "title": {"text": f"impact on {label(effect, 18)}"},
             "rangemode": "tozero",
+            "tickangle": 0,
             "fixedrange": True,
         },
         yaxis=_cause_axis(shown),
         legend=_LEGEND,
+        showlegend=True,
     )
 
 
@@ -118,14 +119,14 @@ def averages(
     if alone:
         traces.append(scatter(seen, rows, "markers", name="as seen", marker=_BEFORE))
     title = {"text": f"mean of {label(equations.effect, 18)}"}
-    xaxis = {"title": title, "zeroline": False, "fixedrange": True}
+    xaxis = {"title": title, "zeroline": False, "fixedrange": True, "tickangle": 0}
     return figure(traces, xaxis=xaxis, yaxis=_cause_axis(shown), legend=_LEGEND, showlegend=True)
 
 
 def overlaps(
     equations: Equations, places: Sequence[int] | None = None, *, faded: Sequence[int] = ()
 ) -> Figure:
-    """A in colour, for the causes at ``places``. Rows and columns in ``faded`` are left empty."""
+    """A in colour, for the causes at ``places``. Rows and columns in ``faded`` are pale."""
     at = np.arange(len(equations.causes)) if places is None else np.array(places)
     cells, is_faded = equations.matrix[np.ix_(at, at)].round(3), np.isin(at, faded)
     gap = 2 if len(at) <= 20 else 0
@@ -147,10 +148,15 @@ def overlaps(
         "ticktext": [str(place + 1) for place in at[::every]],
         **dict.fromkeys(["showgrid", "zeroline", "showline"], False),
         "fixedrange": True,
+        "ticks": "",
+        "tickangle": 0,
     }
-    return figure([heat], xaxis={**axis, "side": "top"}, yaxis={**axis, "autorange": "reversed"})
+    pale = heat | {"z": cells.tolist(), "opacity": 0.14, "showscale": False, "hoverinfo": "skip"}
+    traces = [pale, heat] if faded else [heat]
+    return figure(traces, xaxis={**axis, "side": "top"}, yaxis={**axis, "autorange": "reversed"})
 
 
 def _cause_axis(causes: Sequence[Cause]) -> Mapping[str, Any]:
-    ticks = (f"{label(cause.event, 16)}, {cause.lags}" for cause in causes)
-    return category_axis(ticks, range=[len(causes) - 0.5, -0.5], fixedrange=True)
+    ticks = (f"{label(cause.event, 14)}, {cause.lags}" for cause in causes)
+    reach = [len(causes) - 0.5, -0.5]
+    return category_axis(ticks, range=reach, fixedrange=True, tickfont={"size": 11})

@@ -16,6 +16,8 @@ from causalprism_widgets.figures.style import Figure, Trace, category_axis, figu
 _BUCKETS = 400
 """A longer stretch keeps the highest and the lowest value in each of this many buckets."""
 _MOST_CAUSES = 6
+_DENSE = 0.2
+"""The marks of an event that is more frequent than this would hide its windows."""
 
 
 def series_with_windows(
@@ -43,13 +45,16 @@ def series_with_windows(
         lane, colour = lanes.index(cause.event), colours[cause.event]
         holds = design.holds(cause, points)
         strength = 0.8 / (1 + design.windows.index(cause.window)) ** 0.9
-        bars = stretch.bars(holds) | {"marker": {"color": colour, "opacity": strength}}
+        bars = stretch.bars(holds)
         heights = [-0.76 * share for share in bars["y"]]
-        traces.append(bars | {"y": heights, "base": lane + 0.38, "yaxis": "y3"})
+        look = {"color": colour, "opacity": strength}
+        traces.append(bars | {"y": heights, "base": lane + 0.38, "yaxis": "y3", "marker": look})
         if cause == shaded and not stretch.is_thinned:
             traces.append(bars | {"marker": {"color": colour, "opacity": 0.16}})
     for lane, event in enumerate(lanes if not stretch.is_thinned else []):
         at = design.occurs(next(cause for cause in causes if cause.event == event), points)
+        if at.mean() > _DENSE:
+            continue
         tick = {"symbol": "line-ns", "size": 9, "line": {"color": palette.INK, "width": 1.5}}
         x = stretch.on_axis(stretch.x[at])
         traces.append(scatter(x, [lane] * len(x), "markers", marker=tick, yaxis="y3"))
@@ -57,9 +62,9 @@ def series_with_windows(
     if with_fit:
         traces += stretch.lines(found.fitted(effect), "from the impacts", palette.SERIES[4])
 
-    low, locked = min(0.085 * len(lanes), 0.45), {"fixedrange": True}
+    low, locked = min(0.095 * len(lanes), 0.5), {"fixedrange": True}
     reach = stretch.on_axis(stretch.x[[0, -1]] + np.array([-0.5, 0.5]) * stretch.step)
-    ticks = category_axis((label(event, 16) for event in lanes), tickfont={"size": 11})
+    ticks = category_axis((label(event, 16) for event in lanes), tickfont={"size": 10})
     return figure(
         traces,
         barmode="overlay",
@@ -67,7 +72,7 @@ def series_with_windows(
         hovermode="x",
         xaxis={**stretch.axis, **locked, "range": reach, "anchor": "y3", "zeroline": False},
         yaxis={"domain": [low + 0.03, 1], "range": [0, 1], "visible": False, **locked},
-        yaxis2={"overlaying": "y", "zeroline": False, "automargin": True, "nticks": 5, **locked},
+        yaxis2={"overlaying": "y", "zeroline": False, "tickmode": "auto", "nticks": 5, **locked},
         yaxis3={**ticks, "domain": [0, low], "range": [len(lanes) - 0.5, -0.5], **locked},
     )
 

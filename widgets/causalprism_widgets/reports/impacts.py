@@ -31,9 +31,8 @@ def impact_report(
 
     A large result is cut to its significant impacts and its clearest effects, and says so.
     """
-    rows = frame = found.to_frame(details=True)
-    if len(frame) > _ALL_ROWS:
-        rows = clearest(frame[frame["significant"]], _MOST_ROWS)
+    is_small = found.significant.size <= _ALL_ROWS
+    rows = found.to_frame(details=True) if is_small else clearest(found.links(), _MOST_ROWS)
     best = np.nan_to_num(found.p_values, nan=1).min(axis=0)
     measured = [at for at in np.argsort(best, kind="stable") if found.fit.measured[at]]
     return page(

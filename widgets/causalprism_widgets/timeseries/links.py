@@ -3,14 +3,16 @@
 from typing import Any
 
 import networkx as nx
+import numpy as np
 
-from causalprism.network.layout import layered
+from causalprism.network.layout import Point, layered
 from causalprism.timeseries.result import Impacts
 from causalprism_widgets import palette
 from causalprism_widgets.graphs import drawing
 
 MOST_PAIRS = 150
 _MOST_LABELS = 8
+_MOST_UPRIGHT = 16
 _INKS = {
     frozenset([True]): palette.ACCENT,
     frozenset([False]): palette.SERIES[4],
@@ -18,13 +20,15 @@ _INKS = {
 }
 
 
-def link_graph(found: Impacts, effect: str | None = None) -> dict[str, Any]:
+def link_graph(found: Impacts, effect: str | None = None, *, near: bool = False) -> dict[str, Any]:
     """An arrow for each linked pair of columns, coloured by sign, with ``effect`` marked.
 
-    Of very many pairs it keeps the clearest, and says how many are ``left_out``.
+    ``near`` keeps only the arrows into and out of ``effect``. Of very many arrows it keeps the
+    clearest, and says how many are ``left_out``.
     """
-    frame = found.to_frame(details=True)
-    links = frame[frame["significant"]].sort_values("p_value", kind="stable")
+    links = found.links().sort_values("p_value", kind="stable")
+    if near:
+        links = links[(links["cause"] == effect) | (links["effect"] == effect)]
     numbers = links.groupby(["cause", "effect"], sort=False).ngroup()
     pairs: dict[tuple[str, str], list[Any]] = {}
     for link in links[numbers < MOST_PAIRS].sort_index().to_dict("records"):
@@ -45,7 +49,16 @@ def link_graph(found: Impacts, effect: str | None = None) -> dict[str, Any]:
         n: {"colour": palette.ACCENT if n == effect else palette.NO_INTERVENTION} for n in graph
     }
     left_out = max(0, numbers.nunique() - MOST_PAIRS)
-    return drawing(layered(graph), pairs, nodes, edges, left_out=left_out)
+    return drawing(_widened(layered(graph)), pairs, nodes, edges, left_out=left_out)
+
+
+def _widened(positions: dict[str, Point]) -> dict[str, Point]:
+    """Make room for labels, and lay a tall graph on its side, as its card is wide."""
+    across, down = np.ptp(list(positions.values()) or [(0, 0)], axis=0)
+    if len(positions) <= _MOST_UPRIGHT or down <= across:
+        return {name: (1.4 * x, y) for name, (x, y) in positions.items()}
+    stretch = 1 + min(max(map(len, positions)), 16) / 8
+    return {name: (y * stretch, 2.5 * x) for name, (x, y) in positions.items()}
 
 
 def _signed(alpha: float) -> str:

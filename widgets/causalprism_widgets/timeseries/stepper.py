@@ -10,7 +10,6 @@ from causalprism.timeseries.columns import find_name
 from causalprism.timeseries.result import Impacts
 from causalprism.timeseries.story import Story
 from causalprism.timeseries.walkthrough import Step
-from causalprism_widgets.figures.impacts import clearest
 from causalprism_widgets.jobs import Job
 from causalprism_widgets.rendering import render
 from causalprism_widgets.stepper.base import Stepper
@@ -19,6 +18,7 @@ from causalprism_widgets.timeseries.store import SeriesStore, is_quick
 from causalprism_widgets.timeseries.views import ImpactViews
 
 _TABLE_ROWS = 150
+_UNSORTED_ROWS = 12
 
 
 class ImpactStepper(Stepper):
@@ -38,18 +38,18 @@ class ImpactStepper(Stepper):
         self.job = Job(self)
         self.views: ImpactViews | None = None
         self.trouble: InputError | None = None
-        self.effect = effect
+        effects = source.effects if isinstance(source, Impacts) else self.store.story.effects
+        self.effect = effect and find_name(effect, effects, "effect")
         self.focus: int | None = None
         self.excerpt = Excerpt()
         self.shows_all_links = self.is_enlarged = False
         self._last_step: Step | None = None
+        self._first_place = step
         self._openings = self.store.openings
         super().__init__("cp-stepper")
         self.add_class("cp-impact-steps")
         self.store.watch_inputs(self.on_solve)
         self.on_solve()
-        if step and self.views:
-            self.go(step % self.count)
 
     @property
     def count(self) -> int:
@@ -67,9 +67,9 @@ class ImpactStepper(Stepper):
         shown = views.shown(step, self.focus)
         rows = views.rows
         if step.kind == "links" and self.shows_all_links:
-            rows = views.found.to_frame(details=True).query("significant")
-        if step.kind == "links" and len(rows) > 20:
-            rows = clearest(rows, _TABLE_ROWS).sort_values("p_value", kind="stable")
+            rows = views.found.links()
+        if step.kind == "links" and len(rows) > _UNSORTED_ROWS:
+            rows = rows.sort_values("p_value", kind="stable").head(_TABLE_ROWS)
         template = {"rank": "system", "solve": "system"}.get(step.kind, step.kind)
         marked = (self.focus, step.cause, *views.shown(step, None, most=1))
         return render(
@@ -88,8 +88,8 @@ class ImpactStepper(Stepper):
         if self._openings != self.store.openings:
             # Someone who brings a table wants its answer, and the story starts at its start.
             self._openings, self.effect, self.excerpt = self.store.openings, None, Excerpt()
-            self._last_step = None if self.store.shows_story else Step("links", "", "")
-            self.views, self.place = None, 0
+            self._last_step = self.explained = None
+            self.views, self.place, self._first_place = None, 0, 0 if self.store.shows_story else -1
         self._show(self.store.solver(), self.store.is_quick)
 
     def on_cancel(self) -> None:
@@ -144,7 +144,8 @@ class ImpactStepper(Stepper):
             self.trouble = views
         else:
             self.views, self.effect, self.focus = views, views.effect, None
-            self.place = self._same_place(views)
+            self.place = self._first_place % self.count or self._same_place(views)
+            self._first_place = 0
         self.store.show(found)
         self.refresh()
 

@@ -4,8 +4,9 @@ import re
 
 from causalprism.errors import InputError
 from causalprism.network.typed import parse_number
-from causalprism.timeseries.events import Coding
+from causalprism.timeseries.events import Coding, Variable
 from causalprism.timeseries.question import first_question
+from causalprism.timeseries.roles import ColumnSummary, SeriesSummary
 from causalprism_widgets.rendering import render
 from causalprism_widgets.timeseries.store import SeriesStore
 from causalprism_widgets.view import View
@@ -41,7 +42,7 @@ class TableEditor(View):
             columns=matching[:_LISTED_COLUMNS],
             unlisted=len(matching[_LISTED_COLUMNS:]),
             is_long=is_long,
-            variables={v.name: v for v in store.found.design.variables} if store.found else {},
+            variables=self._variables(),
             is_diary=question.causes == first.causes and not {*first.causes} & {*first.effects},
         )
 
@@ -67,10 +68,12 @@ class TableEditor(View):
         self.store.ask(false_discovery_rate=rate)
 
     def on_lag(self, index: int, side: int, value: str) -> None:
-        """A blank end, or start, makes the window a single lag."""
+        """A blank makes the window a single lag, and a single lag moves with its start."""
         windows = list(self.store.question.windows)
         start, end = windows[index]
-        start, end = (start, value.strip()) if side else (value.strip(), end)
+        start, end = (start, value.strip()) if side else (value.strip(), end * (end != start))
+        if not start + end:
+            raise InputError("A window needs a start, such as 1 or 30min.")
         windows[index] = (start or end, end or start)
         self.store.ask(windows=tuple(windows))
 
@@ -90,24 +93,23 @@ class TableEditor(View):
     def on_role(self, role: str, name: str, value: bool) -> None:
         """``role`` is "causes" or "effects"."""
         chosen = {*getattr(self.store.question, role)} - {name} | ({name} if value else set())
-        self.store.ask(**{role: tuple(name for name in self._able(role) if name in chosen)})
+        self.store.ask(**{role: tuple(c.name for c in self._summary.columns if c.name in chosen)})
 
     def on_all(self, role: str) -> None:
         """Choose every column that can play the role or, if they all do, none."""
-        question, summary = self.store.question, self.store.loaded and self.store.loaded.summary
-        usual = getattr(summary, role)
+        question, usual = self.store.question, getattr(self._summary, role)
         is_all = {*usual} - {question.time, question.subject} <= {*getattr(question, role)}
         self.store.ask(**{role: () if is_all else usual})
 
     def on_reference(self, name: str, value: str) -> None:
         cuts = self.store.question.codings.get(name, Coding()).cuts
-        variables = self.store.found.design.variables if self.store.found else ()
-        cuts = cuts or next((v.cuts for v in variables if v.name == name), ())
+        cuts = cuts or self._variables().get(name, self._column(name)).cuts
         self._code(name, Coding(cuts, value))
 
     def on_cuts(self, name: str, value: str) -> None:
-        """Levels are set apart by spaces or semicolons, since a comma may be a decimal one."""
-        levels = filter(None, re.split(r"[,;]?\s+|;|,$", value.strip()))
+        """A comma sets levels apart, unless it could be a decimal one, as in ``37,5 39``."""
+        is_decimal = "." not in value and (value.count(",") == 1 or re.search(r"[;\s]", value))
+        levels = filter(None, re.split(r",?[;\s]+" if is_decimal else r"[,;\s]+", value))
         self._code(name, Coding(tuple(sorted(set(map(parse_number, levels))))))
 
     def on_seek(self, value: str) -> None:
@@ -116,8 +118,15 @@ class TableEditor(View):
     def _code(self, name: str, coding: Coding) -> None:
         self.store.ask(codings={**self.store.question.codings, name: coding})
 
-    def _able(self, role: str) -> list[str]:
-        columns = self.store.loaded.summary.columns if self.store.loaded else ()
-        return [
-            c.name for c in columns if (c.can_be_cause if role == "causes" else c.can_be_effect)
-        ]
+    def _variables(self) -> dict[str, Variable]:
+        found = self.store.found
+        return {variable.name: variable for variable in found.design.variables} if found else {}
+
+    def _column(self, name: str) -> ColumnSummary:
+        return next(column for column in self._summary.columns if column.name == name)
+
+    @property
+    def _summary(self) -> SeriesSummary:
+        if not self.store.loaded:
+            raise InputError("There is no table yet.")
+        return self.store.loaded.summary

@@ -17,7 +17,9 @@ from causalprism_widgets.figures.style import Figure
 from causalprism_widgets.timeseries.links import link_graph
 
 SHOWN_CAUSES = 6
+_LANES = 3
 _LISTED = 200
+_NODES_IN_A_CARD = 10
 _IN_COLOUR = 80
 
 
@@ -39,6 +41,13 @@ class ImpactViews:
     def graph(self) -> dict[str, Any]:
         return link_graph(self.found, self.effect)
 
+    @cached_property
+    def small_graph(self) -> dict[str, Any]:
+        """The whole graph if a small card can hold it, or else the part around the effect."""
+        if len(self.graph["nodes"]) <= _NODES_IN_A_CARD:
+            return self.graph
+        return link_graph(self.found, self.effect, near=True)
+
     def shown(self, step: Step, focus: int | None, most: int = SHOWN_CAUSES) -> list[int]:
         """The causes that there is room for: the one in focus, the step's own, and the clearest."""
         wanted = dict.fromkeys([focus, step.cause, *step.stand_ins, *self._by_clarity])
@@ -47,8 +56,10 @@ class ImpactViews:
         return sorted([c for c in wanted if c is not None and not left_out[c]][:most])
 
     def listed(self, step: Step) -> list[int]:
-        wanted = dict.fromkeys([step.cause, *self._by_clarity])
-        return sorted([c for c in wanted if c is not None][:_LISTED])
+        """The causes to pick from. Of many, those that are shown anyway come first."""
+        first = self.shown(step, None) if len(self._by_clarity) > SHOWN_CAUSES else []
+        rest = self._by_clarity if first else sorted(self._by_clarity)
+        return list(dict.fromkeys([*first, *rest]))[:_LISTED]
 
     def numbers(self, places: Sequence[int]) -> str:
         return listing((place + 1 for place in places), most=4)
@@ -92,10 +103,12 @@ class ImpactViews:
 
     def series(self, step: Step, shown: list[int], shaded: int | None, points: range) -> Figure:
         causes = self.equations.causes
+        ranked = self._by_clarity if shaded is None else [shaded, *self._by_clarity]
+        lanes = list(dict.fromkeys(causes[c].event for c in ranked if c in shown))[:_LANES]
         return series_with_windows(
             self.found,
             self.effect,
-            [causes[c] for c in shown] or None,
+            [causes[c] for c in shown if causes[c].event in lanes] or None,
             points=points,
             shaded=None if shaded is None else causes[shaded],
             with_fit=step.kind in ("solve", "expectations"),

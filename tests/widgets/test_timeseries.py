@@ -1,0 +1,269 @@
+"""The Time series tab, through the actions that its controls send."""
+
+import io
+import json
+import re
+import threading
+from html import unescape
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import causalprism as cp
+from causalprism.timeseries.question import Question
+from causalprism_widgets import ImpactStepper, TimeSeries, figures
+
+EXACT = cp.Story(days=12, noise=0, missing=0)
+
+
+def upload(tab, frame, name="diary.csv", **options):
+    data = frame.to_csv(index=False, **options).encode()
+    tab.toolbar.act("upload", file=cp.Upload(name, data))
+    return tab.found
+
+
+def pick_windows(tab, *windows):
+    for index, window in enumerate(windows):
+        if index:
+            tab.table_editor.act("add_window")
+        for side, lag in enumerate(window):
+            tab.table_editor.act("lag", index=index, side=side, value=lag)
+
+
+def impact(tab, cause, effect, start):
+    frame = tab.found.to_frame().set_index(["cause", "effect", "start"]).sort_index()
+    return frame.loc[(cause, effect, start), "alpha"]
+
+
+def text(panel):
+    return " ".join(unescape(re.sub("<[^>]*>", " ", panel.html)).split())
+
+
+def actions(panel, name):
+    """The arguments of each control on screen that sends that action."""
+    found = re.findall(f'data-action="{name}" data-args="([^"]*)"', panel.html)
+    return [json.loads(unescape(arguments)) for arguments in found]
+
+
+def walk(tab):
+    """Show every step, explain its last number, and save the report. Nothing may go wrong."""
+    for place in range(tab.stepper.count):
+        tab.stepper.go(place)
+        for arguments in actions(tab.stepper, "explain")[-1:]:
+            tab.stepper.act("explain", **arguments)
+            assert "cp-derivation" in tab.stepper.html
+        assert not re.search(r"\b(nan|None|inf)\b|np\.", text(tab.stepper))
+    tab.toolbar.act("report")
+    tab.toolbar.saving.wait()
+    assert [panel.notice for panel in tab.children if panel.notice] == []
+
+
+def test_a_changed_impact_is_found_again_at_the_same_step():
+    tab = TimeSeries(EXACT, step=4)
+    tab.story_editor.act("impact", cause="dose", effect="glucose", window=[1, 2], value="-12,5")
+    assert impact(tab, "dose", "glucose", 1) == pytest.approx(-12.5)
+    assert tab.story.true_impact("dose", "glucose", (1, 2)) == -12.5
+    assert tab.stepper.step.kind == "solve"
+    assert "−12.5" in text(tab.stepper)
+    assert "−12.5" in text(tab.story_editor)
+
+
+def test_a_dose_with_every_meal_brings_in_algorithm_2():
+    tab = TimeSeries(EXACT, step=-1, story_only=True)
+    tab.story_editor.act("dose", value=True)
+    assert tab.stepper.step.kind == "links"
+    assert [step.kind for step in tab.stepper.views.steps].count("choice") == 6
+    assert impact(tab, "meal", "glucose", 3) == pytest.approx(45 - 30)
+    assert "left out" in text(tab.story_editor)
+    assert tab.toolbar not in tab.children
+    walk(tab)
+
+
+def test_a_clicked_number_is_the_one_that_is_explained():
+    stepper = ImpactStepper(cp.Story(dose_with_every_meal=True), step=-3)
+    stepper.act("explain", key=["x", 2])  # the doses are left out, so this is the first run
+    assert "The impact of run [15–30 min]" in text(stepper)
+
+
+def test_a_refused_setting_leaves_the_story_as_it_was():
+    tab = TimeSeries(EXACT)
+    tab.story_editor.act("setting", name="persistence", value="2")
+    assert "persistence" in tab.story_editor.notice["text"]
+    assert tab.story == EXACT
+    assert tab.found is not None
+
+
+def test_a_diary_starts_with_its_events_as_causes_and_gives_their_full_size():
+    tab = TimeSeries()
+    upload(tab, cp.Story().simulate())
+    pick_windows(tab, ("15min", "30min"), ("45min", "2h"))
+    assert tab.store.question.causes == ("meal", "dose", "run")
+    assert tab.stepper.step.kind == "links"
+    # The standard error is 1. With the past of glucose as a cause, this reads about 38.
+    assert impact(tab, "meal", "glucose", 3) == pytest.approx(45, abs=3)
+
+
+def test_amounts_that_are_mostly_zero_or_blank_are_events():
+    diary = EXACT.simulate()
+    diary = diary.assign(meal=diary["meal"] * 60, dose=np.where(diary["dose"], 4, np.nan))
+    tab = TimeSeries(diary)
+    pick_windows(tab, ("1", "2"), ("3", "8"))
+    assert tab.found.effects == ("glucose", "pulse")
+    assert impact(tab, "dose", "glucose", 3) == pytest.approx(-30)
+
+
+def test_unclear_dates_are_a_question_that_the_next_file_asks_again():
+    tab, diary = TimeSeries(), EXACT.simulate().head(800)
+    for _ in range(2):
+        assert upload(tab, diary, date_format="%d/%m/%Y %H:%M") is None
+        assert "day_first" not in text(tab.stepper)
+        tab.stepper.act("answer", **actions(tab.stepper, "answer")[0])
+        assert "from 03 Mar 2025 to 11 Mar 2025" in text(tab.table_editor)
+
+
+def test_irregular_times_come_with_a_step_to_resample_to():
+    diary = EXACT.simulate()
+    diary.loc[diary["meal"], "time"] += pd.Timedelta("7min")
+    tab = TimeSeries()
+    assert upload(tab, diary) is None
+    assert actions(tab.stepper, "answer") == [{"option": "step", "value": "15 min"}]
+    tab.stepper.act("answer", option="step", value="15 min")
+    pick_windows(tab, ("1", "2"), ("3", "8"))
+    assert impact(tab, "meal", "glucose", 3) == pytest.approx(45)
+
+
+@pytest.mark.parametrize(
+    ("typed", "cuts"),
+    [("1.5,3", (1.5, 3)), ("1,5 3", (1.5, 3)), ("3, 1", (1, 3)), ("1,2,3", (1, 2, 3))],
+)
+def test_levels_as_people_type_them(typed, cuts):
+    tab = TimeSeries(EXACT.simulate())
+    tab.table_editor.act("cuts", name="pulse", value=typed)
+    assert tab.store.question.codings["pulse"].cuts == cuts
+
+
+def test_references_cuts_and_subjects_reach_the_solve():
+    random = np.random.default_rng(0)
+    ward = pd.DataFrame({"bed": np.repeat(list("abc"), 200), "heat": random.normal(38, 1, 600)})
+    ward["drug"] = random.choice(["none", "low", "high"], 600, p=[0.2, 0.6, 0.2])
+    moved = ward["drug"].map({"none": 0, "low": 2, "high": 5}) + 3 * (ward["heat"] > 39)
+    ward["pain"] = moved.shift() + ward["bed"].map({"a": 0, "b": 10, "c": 20})
+    tab = TimeSeries(ward)
+    editor = tab.table_editor
+    editor.act("column", role="subject", value="bed")
+    editor.act("role", role="causes", name="heat", value=True)
+    editor.act("role", role="effects", name="heat", value=False)
+    editor.act("cuts", name="heat", value="39")
+    editor.act("reference", name="drug", value="none")
+    editor.act("reference", name="heat", value="> 39")
+    frame = tab.found.to_frame()
+    assert dict(zip(frame["state"], frame["alpha"], strict=True)) == pytest.approx(
+        {"<= 39": -3, "high": 5, "low": 2}
+    )
+    tab.stepper.act("excerpt", name="subject", value="2")
+    walk(tab)
+
+
+def test_a_bad_question_hides_the_old_answer_and_a_bad_file_changes_nothing():
+    tab = TimeSeries(EXACT.simulate())
+    tab.table_editor.act("lag", index=0, side=1, value="soon")
+    assert tab.found is None
+    assert "'soon' is not a span of time" in text(tab.stepper)
+    assert tab.toolbar.act("table", suffix=".csv") is None
+    tab.table_editor.act("lag", index=0, side=1, value="2")
+    found = tab.found
+    tab.toolbar.act("upload", file=cp.Upload("notes.csv", b"a,b\nred,green\nblue,pink\n"))
+    assert "no column of numbers" in tab.toolbar.notice["text"]
+    assert tab.found is found
+
+
+def test_a_stray_word_among_readings_is_reported():
+    diary = EXACT.simulate().astype({"glucose": object})
+    diary["pulse"] += np.arange(len(diary)) / 7
+    diary.loc[40, "glucose"] = "High"
+    tab = TimeSeries()
+    assert upload(tab, diary) is None
+    assert "line 42" in text(tab.stepper)
+    tab.table_editor.act("role", role="effects", name="glucose", value=False)
+    assert tab.found.effects == ("pulse",)
+
+
+def test_a_long_solve_can_be_cancelled_or_overtaken(monkeypatch):
+    tab, gate, solve = TimeSeries(EXACT.simulate()), threading.Event(), Question.solve
+    monkeypatch.setattr("causalprism_widgets.timeseries.store._QUICK_CELLS", 0)
+    monkeypatch.setattr(Question, "solve", lambda *given: gate.wait() and solve(*given))
+    tab.table_editor.act("add_window")
+    assert tab.store.found is None
+    assert "Cancel" in text(tab.stepper)
+    tab.stepper.act("cancel")
+    assert actions(tab.stepper, "solve") == [{}]
+    tab.stepper.act("solve")
+    tab.table_editor.act("add_window")
+    gate.set()
+    assert len(tab.found.design.windows) == 3
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        {"a": [1, 0, 1], "e": [2.5, 3.5, 1.5]},
+        {"a": [1] * 30, "e": np.sin(np.arange(30))},
+        {"a": [0, 1, 1] * 10, "e": [7.5] * 30},
+        {"a": [0, 1, 1] * 10, "e": [2.5] + [None] * 29, "f": np.sin(np.arange(30))},
+        {"time": [f"08:{m:02}" for m in range(30)], "a": [0, 1, 1] * 10, "e": np.sin(range(30))},
+    ],
+    ids=["three rows", "no variation", "flat effect", "blank effect", "times of day"],
+)
+def test_every_step_of_an_odd_table_is_shown(table):
+    tab = TimeSeries()
+    assert upload(tab, pd.DataFrame(table)) is not None
+    walk(tab)
+
+
+def test_a_finance_file_stays_small_on_screen(public_data):
+    tab = TimeSeries(public_data / "finance/returns/random-rels_40_1_3.csv.gz")
+    tab.table_editor.act("add_window")
+    tab.table_editor.act("add_window")
+    assert tab.found.significant.shape == (75, 25)
+    tab.stepper.act("go", value=2)
+    tab.stepper.act("focus", cause=0)
+    tab.stepper.act("excerpt", name="is_whole", value=True)
+    assert "<i>α</i><sub>1</sub>" in tab.stepper.html
+    assert len(tab.stepper.html) < 300_000
+    walk(tab)
+
+
+def test_the_saved_table_is_the_result_with_its_names_as_text():
+    tab = TimeSeries(EXACT.simulate().rename(columns={"meal": "=1+1"}))
+    saved = pd.read_csv(io.BytesIO(tab.toolbar.act("table", suffix=".csv").data))
+    assert saved["cause"][0] == "'=1+1"
+    workbook = io.BytesIO(tab.toolbar.act("table", suffix=".xlsx").data)
+    sheet = pd.read_excel(workbook, engine="openpyxl")
+    assert sheet["cause"][0] == "=1+1"
+    assert sheet["alpha"].tolist() == pytest.approx(tab.found.to_frame()["alpha"].tolist())
+
+
+def test_the_forest_plot_draws_each_interval_beside_the_truth():
+    story = cp.Story()
+    found = story.solve()
+    traces = figures.forest(found, "glucose", story=story).to_plotly_json()["data"]
+    rows = found.impacts_on("glucose")
+    assert [trace["x"] for trace in traces[:6]] == rows[["low", "high"]].to_numpy().tolist()
+    assert traces[6]["x"] == [25, 45, 0, -30, -10, -20]
+
+
+def test_a_window_is_shaded_from_its_first_lag_to_its_last():
+    series = pd.DataFrame({"a": np.isin(range(30), [10, 20]), "e": np.sin(np.arange(30))})
+    found = cp.impacts(series, [(2, 4)], "a", "e")
+    shade = figures.series_with_windows(found, "e", shaded=found.causes[0]).to_plotly_json()
+    assert (shade["data"][1]["x"], shade["data"][1]["width"]) == ([13, 23], [3, 3])
+
+
+def test_thinning_a_long_series_keeps_its_extremes():
+    random = np.random.default_rng(0)
+    series = pd.DataFrame({"a": random.random(50_000) < 0.1, "e": random.normal(size=50_000)})
+    figure = figures.series_with_windows(cp.impacts(series, [1], "a", "e"), "e").to_plotly_json()
+    [line] = [trace["y"] for trace in figure["data"] if trace.get("name") == "e"]
+    assert len(line) < 1000
+    assert (min(line), max(line)) == (series["e"].min(), series["e"].max())
