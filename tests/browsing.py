@@ -109,6 +109,9 @@ class Visit:
         button = self.page.get_by_role("button", name=name, exact=True)
         menu = self.page.locator("summary").filter(has_text=re.compile(f"^{re.escape(name)}$"))
         button.or_(menu).filter(visible=True).first.click()
+        # Playwright would scroll to an item that is clipped away, where a person could not.
+        for opened in self.page.locator(".cp-menu[open] > div").all():
+            expect(opened).to_be_in_viewport(ratio=0.99)
         self.settle()
 
     def type(self, label, text, then="Enter"):

@@ -58,11 +58,13 @@ def test_mistakes_are_named_and_lose_nothing(app):
     expect(app.notice).to_contain_text("cannot be -0.2")
     expect(page.get_by_label("Weight of target 1", exact=True)).to_have_value("0.5")
 
-    app.type("P(V3=0 | V1=1, V2=0)", "0.5", then="Tab")
-    page.keyboard.type("0.4\n")
-    expect(page.locator(".cp-cpd [role=alert]")).to_contain_text("sums to 0.9")
     expect(page.get_by_role("button", name="Undo")).to_be_disabled()
-    app.press("Revert")
+
+    for first, second in [("0.5", "0.4"), ("0.7", "0.2")]:
+        app.type("P(V3=0 | V1=1, V2=0)", first, then="Tab")
+        page.keyboard.type(f"{second}\n")
+        expect(page.locator(".cp-cpd [role=alert]")).to_contain_text("sums to 0.9")
+        app.press("Revert")
 
     app.node("V2").click()
     page.keyboard.press("Delete")

@@ -19,6 +19,7 @@ _MOST_COLUMNS = 4
 _GAPS = 0.2
 _BAR = 0.022
 _LEAST_LABELLED = 0.04
+_LETTERS_ACROSS = 28
 _ALONG = np.linspace(0, 1, 13)
 _EASE = (1 - np.cos(np.pi * _ALONG)) / 2
 
@@ -36,7 +37,7 @@ def sankey(stages: Mapping[str, Sequence[Flow]], colours: Colours | None = None)
     columns = _shown(stages)
     colours = colours or Colours.of_targets(flow.target for flow in columns[-1].flows)
     shapes: dict[tuple[str, float], Outline] = defaultdict(list)
-    marks: list[tuple[float, float, str, str]] = []
+    marks: list[tuple[float, float, str, str, str]] = []
     tops: dict[Target, float] = {}
     width = _BAR * max(len(columns) - 1, 1)
     for x, (node, flows, lifted) in enumerate(columns):
@@ -50,29 +51,28 @@ def sankey(stages: Mapping[str, Sequence[Flow]], colours: Colours | None = None)
                 start = tops.get(source, top)
                 shapes[colour, 0.35] += _band(x - 1 + width, x - width, start, top, weight)
                 tops[source] = start + weight
-            is_last = x == len(columns) - 1
-            text = _text(node, source, target, weight, is_last)
-            text = text if weight >= _LEAST_LABELLED else ""
-            marks.append((x, top + weight / 2, text, f"{label(target)}: {numerals.plain(weight)}"))
+            middle, note = top + weight / 2, f"{label(target)}: {numerals.plain(weight)}"
+            is_legible = weight >= _LEAST_LABELLED
+            new = _new_value(node, target, len(columns)) if len(source) < len(target) else ""
+            marks.append((x - width, middle, new if x and is_legible else "", "middle left", note))
+            if x == len(columns) - 1 and is_legible:
+                text = numerals.plain(weight, 3) if stages else str(target)
+                marks.append((x + width, middle, text, "middle right", note))
             new_tops[target], top = top, top + weight + gap
         tops = new_tops
     traces = []
     for fill, outline in sorted(shapes.items(), key=lambda item: item[0][1]):
         across, down = zip(*outline, strict=True)
         traces.append(scatter(across, down, "none", fill="toself", fillcolor=palette.tinted(*fill)))
-    xs, ys, texts, notes = zip(*marks, strict=True)
-    sides = ["middle left" if 0 < x < len(columns) - 1 else "middle right" for x in xs]
-    texts = tuple(text if x else "" for x, text in zip(xs, texts, strict=True))
-    texts = texts if stages else (str(Target()),)
-    font = {"color": palette.INK, "size": 11}
-    unseen = {"size": 14, "opacity": 0}
+    xs, ys, texts, sides, notes = zip(*marks, strict=True)
+    font = {"color": palette.INK, "size": 12}
+    unseen = {"size": 6, "opacity": 0}
     words = {"text": texts, "textposition": sides, "textfont": font, "cliponaxis": False}
     traces.append(scatter(xs, ys, "markers+text", marker=unseen, hovertext=notes, **words))
     ticks = {
         "tickvals": list(range(len(columns))),
         "ticktext": [label(c.node, 10) for c in columns],
     }
-    longest = max(len(text) for x, text in zip(xs, texts, strict=True) if x == xs[-1])
     return figure(
         traces,
         xaxis={
@@ -85,7 +85,7 @@ def sankey(stages: Mapping[str, Sequence[Flow]], colours: Colours | None = None)
             "tickangle": 0,
         },
         yaxis={**HIDDEN_AXIS, "range": [1 + _GAPS, 0]},
-        margin={"l": 14, "r": min(150, max(30, 12 + 6 * longest)), "t": 4, "b": 20},
+        margin={"l": 14, "r": 40, "t": 4, "b": 20},
     )
 
 
@@ -99,10 +99,11 @@ def _shown(stages: Mapping[str, Sequence[Flow]]) -> list[_Column]:
     return columns[-_MOST_COLUMNS - 1 :]
 
 
-def _text(node: str, source: Target, target: Target, weight: float, is_last: bool) -> str:
-    """The value that a bar gives its column's node, and in the last column its weight too."""
-    new = "" if len(source) == len(target) else f"={target[node]}"
-    return label(f"{new}: {numerals.plain(weight, 3)}".lstrip(": ") if is_last else new, 18)
+def _new_value(node: str, target: Target, columns: int) -> str:
+    """``node=value``, or where that would not fit ``=value``, as the axis names the node."""
+    room = _LETTERS_ACROSS // max(columns - 1, 1)
+    whole = f"{node}={target[node]}"
+    return label(whole if len(whole) <= room else f"={target[node]}", room)
 
 
 def _band(left: float, right: float, start: float, end: float, height: float) -> Outline:

@@ -47,14 +47,14 @@ def _line(lift: Lift, back: float, forth: float) -> Floats:
     return np.asarray(corner + np.outer([-back * reach, max(room, reach / 10)], direction))
 
 
-def _line_and_points(lift: Lift, project: Projection) -> list[Trace]:
+def _line_and_points(lift: Lift, project: Projection, forth: float) -> list[Trace]:
     def at(points: Floats, mode: str, **more: object) -> Trace:
         x, y = project(points).T.tolist()
         return scatter(x, y, mode, **more)
 
     traces = [
         at(_line(lift, 0.6, 0), "lines", line={**_LINE, "dash": "dot", "width": 1.5}),
-        at(_line(lift, 0, 1.15), "lines", line=_LINE, name="all solutions"),
+        at(_line(lift, 0, forth), "lines", line=_LINE, name="all solutions"),
     ]
     if (candidates := lift.split.candidates) is not None:
         notes = [
@@ -86,7 +86,7 @@ def _plane(lift: Lift) -> Figure:
         for code in (0, 1)
     )
     return figure(
-        [region, *_line_and_points(lift, lambda points: points)],
+        [region, *_line_and_points(lift, lambda points: points, 1.3)],
         xaxis=x_axis,
         yaxis=y_axis,
         margin={"l": 54, "r": 8, "t": 26, "b": 40},
@@ -117,7 +117,7 @@ def _space(lift: Lift, turn: float) -> Figure:
     ).T.tolist()
     traces.append(scatter(x, y, "lines", line={"color": palette.MUTED, "width": 1, "dash": "dot"}))
     return figure(
-        [*traces, *_line_and_points(lift, project)],
+        [*traces, *_line_and_points(lift, project, 1.15)],
         xaxis={**HIDDEN_AXIS, "range": [-1.55, 1.55]},
         yaxis={**HIDDEN_AXIS, "range": [-0.8, 1.55]},
         margin={"l": 4, "r": 4, "t": 26, "b": 4},

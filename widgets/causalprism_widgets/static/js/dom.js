@@ -56,13 +56,15 @@ function morphNode(shown, wanted, keepValues) {
     return;
   }
   const drawsItself = shown.localName.startsWith("cp-");
-  const isLocal = (name) => name === "open" || (drawsItself && !name.startsWith("data-"));
+  // A field's value is left to showValue: setting the attribute would lose the selection.
+  const isLocal = (name) =>
+    name === "open" || (name === "value" && shown.localName === "input") || (drawsItself && !/^(data-|aria-label|class)/.test(name));
   const value = wanted.value;
   for (const name of shown.getAttributeNames()) {
     if (!wanted.hasAttribute(name) && !isLocal(name)) shown.removeAttribute(name);
   }
   for (const { name, value } of wanted.attributes) {
-    if (shown.getAttribute(name) !== value && name !== "open") shown.setAttribute(name, value);
+    if (shown.getAttribute(name) !== value && !isLocal(name)) shown.setAttribute(name, value);
   }
   if (!drawsItself) morph(shown, wanted, keepValues);
   if (!keepValues && shown.matches("input, select, textarea")) showValue(shown, wanted, value);

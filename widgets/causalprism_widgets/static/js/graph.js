@@ -81,7 +81,7 @@ class Graph extends HTMLElement {
     const [left, right] = span(nodes.flatMap((n, i) => [n.x - widths[i] * 0.6, n.x + widths[i] * 0.6]));
     const [top, bottom] = span(nodes.map((n) => n.y));
     const height = this.clientHeight - this.margin.top - this.margin.bottom;
-    const largest = this.clientHeight > 330 ? 1.25 : 1;
+    const largest = this.clientHeight > 230 ? 1.25 : 1;
     let scaleX = Math.min(largest, (this.clientWidth - 2 * this.margin.x) / (right - left || 1));
     let scaleY = Math.min(largest, (height - NODE_HEIGHT * Math.min(1, scaleX * 1.2, height / (bottom - top || 1) * 1.5)) / (bottom - top || 1));
     scaleY = Math.max(0.01, Math.min(scaleY, scaleX * (this.keepsProportions ? 1.8 : 4)));
