@@ -1,0 +1,162 @@
+"""An environment built from binder/ alone, and its server started as Binder starts it."""
+
+import os
+import re
+import secrets
+import shutil
+import subprocess
+import sys
+import time
+import tomllib
+from pathlib import Path
+from types import SimpleNamespace
+
+import nbformat
+import psutil
+import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+from playwright.sync_api import expect
+from uv import find_uv_bin
+
+import causalprism as cp
+from browsing import PATIENCE_MS, free_port, running
+
+ROOT = Path(__file__).parents[2]
+BASE_URL = "/binder/jupyter/user/someone-causalprism-x1y2/"
+
+pytestmark = pytest.mark.xdist_group("binder")
+
+
+def run(*command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def copy_tracked_files(repository):
+    if not (ROOT / ".git").exists():
+        pytest.skip("Binder builds from a git repository, and this is not one")
+    for name in run("git", "ls-files", "-z", cwd=ROOT).split("\0"):
+        if (ROOT / name).is_file():
+            (repository / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, repository / name)
+
+
+def build(repository, venv):
+    """Binder's steps, with uv for pip where that saves minutes. Gives the server's variables."""
+    runtime = (repository / "binder/runtime.txt").read_text().strip()
+    if runtime != "python-{}.{}".format(*sys.version_info):
+        pytest.skip(f"the pins are for {runtime}")
+    uv = find_uv_bin()
+    run(uv, "venv", "--seed", "--python", sys.executable, venv)
+    run(uv, "pip", "install", "--python", venv, "-r", repository / "binder/requirements.txt")
+    outside = ("PYTHON", "JUPYTER", "IPYTHON", "XDG_", "VIRTUAL_ENV")
+    variables = {name: value for name, value in os.environ.items() if not name.startswith(outside)}
+    # On Binder the repository is the home folder. So nothing here reaches the user's own settings.
+    variables |= {"HOME": str(repository), "PATH": os.pathsep.join([str(venv / "bin"), os.defpath])}
+    run(repository / "binder/postBuild", cwd=repository, env=variables)
+    return variables
+
+
+@pytest.fixture(scope="module")
+def binder(browser, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("binder")
+    repository, venv = folder / "home", folder / "venv"
+    copy_tracked_files(repository)
+    variables = build(repository, venv)
+    port, token = free_port(), secrets.token_hex(16)
+    command = [
+        repository / "binder/start",
+        "jupyter-lab",
+        "--ip=127.0.0.1",
+        f"--port={port}",
+        f"--ServerApp.base_url={BASE_URL}",
+        f"--ServerApp.token={token}",
+        "--ServerApp.trust_xheaders=True",
+        "--no-browser",
+        "--allow-root",
+        # Otherwise the server itself would ask jupyter.org and PyPI for news.
+        "--LabApp.news_url=None",
+        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+        "--LabApp.extension_manager=readonly",
+    ]
+    with running(command, cwd=repository, env=variables) as process:
+        deadline = time.monotonic() + PATIENCE_MS / 1000
+        while not any(each.status == "LISTEN" for each in process.net_connections()):
+            assert process.poll() is None, "the server ended"
+            assert time.monotonic() < deadline, "the server did not start"
+            time.sleep(0.1)
+        yield SimpleNamespace(
+            address=lambda path: f"http://127.0.0.1:{port}{BASE_URL}{path}?token={token}",
+            process=process,
+            repository=repository,
+            venv=venv,
+        )
+    shutil.rmtree(folder)
+
+
+def test_the_pins_are_plain_and_meet_the_projects_requirements():
+    lines = (ROOT / "binder/requirements.txt").read_text().splitlines()
+    assert [line for line in lines if not re.fullmatch(r"[\w.-]+==[\w.]+", line)] == []
+    pins = dict(line.split("==") for line in lines)
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    for wanted in map(Requirement, project["dependencies"]):
+        pin = pins.get(canonicalize_name(wanted.name))
+        assert pin, f"{wanted} is not pinned; see docs/binder.md"
+        assert pin in wanted.specifier
+
+
+def test_the_pins_leave_nothing_open(binder):
+    installed = run(find_uv_bin(), "pip", "freeze", "--python", binder.venv).splitlines()
+    pins = (ROOT / "binder/requirements.txt").read_text().splitlines()
+    unpinned = {Requirement(line).name for line in set(installed) - set(pins)}
+    assert unpinned <= {"causalprism", "pip", "setuptools", "wheel"}
+
+
+def test_the_app_steps_through_c1_and_takes_20_mb(visit, binder, tmp_path):
+    requested = []
+    visit.page.on("request", lambda request: requested.append(request.url))
+    app = visit.open(binder.address("voila/render/notebooks/app.ipynb"))
+    assert [url for url in requested if "jupyterlab-plotly" in url] == []
+
+    app.example("Example C.1")
+    for _ in cp.walk(cp.example("C.1")).steps[1:]:
+        app.press("Next")
+    # Appendix C.1
+    assert app.answer() == {"do(V1=0)": "1/2", "do(V1=0, V2=0)": "1/2"}
+
+    padded = tmp_path / "padded.bif"
+    network = cp.random_network(5, seed=0)
+    cp.write_network(network, padded)
+    # The padding comes first, so the network is read only if the last piece arrives.
+    padded.write_text(f"// {'x' * 996}\n" * 20_000 + padded.read_text())
+    assert padded.stat().st_size > 20e6
+    app.upload(app.page.locator(".cp-toolbar label", has_text="Open"), padded)
+    expect(app.page.get_by_label("Title of the problem")).to_have_value(
+        "padded", timeout=PATIENCE_MS
+    )
+    expect(app.canvas.locator(".cp-node")).to_have_count(len(network))
+
+    family = [binder.process, *binder.process.children(recursive=True)]
+    assert sum(process.memory_info().rss for process in family) < 1e9
+
+    # Otherwise each reload would leave a kernel behind, until Binder's memory ran out.
+    app.page.goto("about:blank")
+    _, alive = psutil.wait_procs(family[1:], timeout=30)
+    assert alive == []
+
+
+def test_the_workbench_works_in_jupyterlab(visit, binder):
+    cell = nbformat.v4.new_code_cell("from causalprism_widgets import Workbench\n\nWorkbench()")
+    kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
+    notebook = nbformat.v4.new_notebook(cells=[cell], metadata=kernel)
+    nbformat.write(notebook, binder.repository / "bench.ipynb")
+    page = visit.open(binder.address("lab/tree/bench.ipynb"), ready=".jp-Notebook .cm-content").page
+    page.get_by_text("(ipykernel) | Idle").wait_for(timeout=PATIENCE_MS)
+    page.locator(".jp-Notebook .cm-content").first.click()
+    page.keyboard.press("Control+Enter")
+    visit.wait_for(".cp-narration")
+    visit.press("Next")
+    expect(page.locator(".cp-stepper")).to_contain_text("Step 2 of")
+    expect(page.locator(".cp-stepper cp-plot .scatterlayer .trace").first).to_be_attached()
