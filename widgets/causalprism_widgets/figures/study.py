@@ -15,7 +15,8 @@ from causalprism_widgets.figures.style import Figure, Trace, figure, scatter
 METHOD_COLOURS = {"likelihood": palette.SERIES[0], "lifting": palette.SERIES[4]}
 _SYMBOLS = {"likelihood": "circle", "lifting": "diamond"}
 _SHARES = ("recall", "precision", "misplaced_weight")
-_MOST_TICKS = 8
+_FROM_ZERO = {"rangemode": "tozero"}
+_MOST_TICKS = 7
 
 
 def study_curve(
@@ -25,7 +26,8 @@ def study_curve(
     across, plan = "rows" if curve == "rows" else "nodes", result.plan
     traces = _traces(result.curve(curve, metric), across, names_families=curve == "family")
     axis = _rows_axis(plan.rows) if curve == "rows" else _nodes_axis(plan.nodes)
-    return _figure(traces, axis, metric, showlegend=legend)
+    scale = {"range": [-0.03, 1.04]} if metric in _SHARES else _FROM_ZERO
+    return _figure(traces, axis, metric, scale, showlegend=legend)
 
 
 def rows_curve(
@@ -44,8 +46,10 @@ def rows_curve(
         shapes.append(
             _rule(palette.MUTED, xref="paper", x0=0, x1=1, y0=level, y1=level, label=goal)
         )
-    axis = _rows_axis(sorted(set(summary["rows"])) or question.sizes)
-    return _figure(_traces(summary, "rows"), axis, metric, shapes=shapes, showlegend=legend)
+    axis = _rows_axis(sorted(set(summary["rows"])) or question.sizes, most_ticks=4)
+    return _figure(
+        _traces(summary, "rows"), axis, metric, _FROM_ZERO, shapes=shapes, showlegend=legend
+    )
 
 
 def _traces(summary: pd.DataFrame, across: str, *, names_families: bool = False) -> list[Trace]:
@@ -77,8 +81,9 @@ def _traces(summary: pd.DataFrame, across: str, *, names_families: bool = False)
     return bands + lines
 
 
-def _figure(traces: list[Trace], xaxis: dict[str, Any], metric: str, **layout: Any) -> Figure:
-    scale = {"range": [-0.03, 1.04]} if metric in _SHARES else {"rangemode": "tozero"}
+def _figure(
+    traces: list[Trace], xaxis: dict[str, Any], metric: str, scale: dict[str, Any], **layout: Any
+) -> Figure:
     yaxis = {"title": {"text": sentence(METRIC_NAMES[metric])}, "fixedrange": True, **scale}
     legend = {"tracegroupgap": 0}
     return figure(traces, xaxis=xaxis, yaxis=yaxis, legend=legend, **layout)
@@ -87,18 +92,18 @@ def _figure(traces: list[Trace], xaxis: dict[str, Any], metric: str, **layout: A
 def _nodes_axis(nodes: Iterable[int]) -> dict[str, Any]:
     ticks = list(nodes)
     room = 0.04 * (ticks[-1] - ticks[0]) or 1
-    return _axis("Nodes", ticks, [ticks[0] - room, ticks[-1] + room])
+    return _axis("Nodes", ticks, [ticks[0] - room, ticks[-1] + room], 2 * _MOST_TICKS)
 
 
-def _rows_axis(rows: Iterable[int]) -> dict[str, Any]:
+def _rows_axis(rows: Iterable[int], most_ticks: int = _MOST_TICKS) -> dict[str, Any]:
     ticks = list(rows)
     span = [math.log10(ticks[0] / 1.5), math.log10(ticks[-1] * 1.5)]
-    return _axis("Rows", ticks, span) | {"type": "log"}
+    return _axis("Rows", ticks, span, most_ticks) | {"type": "log"}
 
 
-def _axis(title: str, ticks: list[int], span: list[float]) -> dict[str, Any]:
+def _axis(title: str, ticks: list[int], span: list[float], most_ticks: int) -> dict[str, Any]:
     """Its range is fixed beforehand, so that it holds still while points arrive."""
-    shown = ticks[:: math.ceil(len(ticks) / _MOST_TICKS)]
+    shown = ticks[:: math.ceil(len(ticks) / most_ticks)]
     return {
         "title": {"text": title},
         "range": span,
