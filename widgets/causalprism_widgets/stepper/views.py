@@ -7,7 +7,7 @@ from typing import Any
 from markupsafe import Markup
 
 from causalprism.derivation import Derivation
-from causalprism.mixtures.lifting import narration
+from causalprism.mixtures.lifting import diagnosis, narration
 from causalprism.mixtures.lifting.derivations import Derivations
 from causalprism.mixtures.lifting.steps import Exclude, Finish, Lift, Start, Step
 from causalprism.mixtures.metrics import score
@@ -48,6 +48,9 @@ class StepViews:
     ) -> Markup:
         """``is_hidden`` keeps a system's solution back. ``aside`` goes in the step's main card."""
         step = self.walkthrough.steps[place]
+        is_exact = not self.problem.settings.sampled
+        contradiction = is_exact and isinstance(step, Lift) and diagnosis.contradiction(step)
+        is_hidden = is_hidden or bool(contradiction)
         stages = self.walkthrough.flows(place - is_hidden)
         match step:
             case Start():
@@ -63,13 +66,15 @@ class StepViews:
             step=step,
             problem=self.problem,
             heading=narration.heading(step),
-            sentence=narration.sentence(step) + (_BESIDE_IT if name == "finish" and estimate else ""),
+            sentence=narration.sentence(step)
+            + (_BESIDE_IT if name == "finish" and estimate else ""),
             graph=self._graph(step),
             sankey=flows.sankey(stages, self.colours),
             colours=self.colours,
             fractions=self.fractions,
             is_live=is_live,
             is_hidden=is_hidden,
+            contradiction=contradiction,
             most_targets=_MOST_TARGETS,
             aside=aside,
             **context,
