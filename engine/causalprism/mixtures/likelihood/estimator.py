@@ -15,6 +15,7 @@ from causalprism.mixtures.likelihood.sample import distinct
 from causalprism.mixtures.likelihood.search import search
 from causalprism.mixtures.likelihood.stability import stability
 from causalprism.mixtures.likelihood.tables import fitted_network, tabulate
+from causalprism.mixtures.likelihood.threads import one_thread
 from causalprism.mixtures.mixture import Mixture
 from causalprism.mixtures.sampling import generator
 from causalprism.network.model import require_nodes
@@ -32,7 +33,14 @@ def estimate(
     ``resamples`` whole searches on resampled rows give each target's stability.
     """
     _refuse_unusable(observations, resamples)
-    rng, network = generator(seed), observations.network
+    with one_thread():
+        return _estimate(observations, generator(seed), int(resamples), progress)
+
+
+def _estimate(
+    observations: Observations, rng: np.random.Generator, resamples: int, progress: Progress
+) -> Estimate:
+    network = observations.network
     watch = _Watch(part(progress, 0, 1 / (1 + resamples)))
     watch(0, "Counting the rows")
     mixed = distinct(network, observations.mixed, watch.pulse)

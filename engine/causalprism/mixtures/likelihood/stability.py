@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from causalprism.mixtures.likelihood.sample import Pulse, distinct, unwatched
 from causalprism.mixtures.likelihood.search import search
 from causalprism.mixtures.likelihood.tables import tabulate
+from causalprism.mixtures.likelihood.threads import one_thread
 from causalprism.mixtures.likelihood.values import Coded
 from causalprism.network.model import Network
 from causalprism.network.rows import Rows
@@ -46,7 +46,7 @@ def _search_again(
 ) -> tuple[Coded, ...]:
     mixed = distinct(network, _resampled(mixed, rng), pulse)
     baseline = None if baseline is None else _resampled(baseline, rng)
-    with threadpool_limits(1, "blas"):
+    with one_thread():
         return search(*tabulate(network, mixed, baseline, pulse), rng, silent).targets
 
 
