@@ -36,6 +36,8 @@ def test_the_story_and_then_a_dated_diary_give_their_planted_impacts(app, tmp_pa
     diary.to_csv(tmp_path / "diary.csv", index=False, date_format="%d/%m/%Y %H:%M")
     app.upload(tab.locator("label", has_text="Upload a table"), tmp_path / "diary.csv")
     app.press("Day first")
+    for _ in range(3):
+        app.press("Remove window 2")
     app.type("Start of window 1", "15min")
     app.type("End of window 1", "30min")
     app.press("Add a window")

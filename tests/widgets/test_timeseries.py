@@ -24,6 +24,8 @@ def upload(tab, frame, name="diary.csv", **options):
 
 
 def pick_windows(tab, *windows):
+    for _ in tab.store.question.windows[1:]:
+        tab.table_editor.act("remove_window", index=1)
     for index, window in enumerate(windows):
         if index:
             tab.table_editor.act("add_window")
@@ -97,6 +99,10 @@ def test_a_refused_setting_leaves_the_story_as_it_was():
 def test_a_diary_starts_with_its_events_as_causes_and_gives_their_full_size():
     tab = TimeSeries()
     upload(tab, cp.Story().simulate())
+    assert impact(tab, "dose", "glucose", 1) == pytest.approx(0, abs=4)  # +9 with no later window
+    assert "meal still acts in the last window" in text(tab.table_editor)
+    tab.table_editor.act("add_window")
+    assert "still acts" not in text(tab.table_editor)
     pick_windows(tab, ("15min", "30min"), ("45min", "2h"))
     assert tab.store.question.causes == ("meal", "dose", "run")
     assert tab.stepper.step.kind == "links"
@@ -119,7 +125,7 @@ def test_unclear_dates_are_a_question_that_the_next_file_asks_again():
         assert upload(tab, diary, date_format="%d/%m/%Y %H:%M") is None
         assert "day_first" not in text(tab.stepper)
         tab.stepper.act("answer", **actions(tab.stepper, "answer")[0])
-        assert "from 03 Mar 2025 to 11 Mar 2025" in text(tab.table_editor)
+        assert "03 Mar 2025 to 11 Mar 2025" in text(tab.table_editor)
 
 
 def test_irregular_times_come_with_a_step_to_resample_to():
@@ -151,6 +157,7 @@ def test_references_cuts_and_subjects_reach_the_solve():
     ward["pain"] = moved.shift() + ward["bed"].map({"a": 0, "b": 10, "c": 20})
     tab = TimeSeries(ward)
     editor = tab.table_editor
+    pick_windows(tab, ("1", "1"))
     editor.act("column", role="subject", value="bed")
     editor.act("role", role="causes", name="heat", value=True)
     editor.act("role", role="effects", name="heat", value=False)
@@ -201,7 +208,7 @@ def test_a_long_solve_can_be_cancelled_or_overtaken(monkeypatch):
     tab.stepper.act("solve")
     tab.table_editor.act("add_window")
     gate.set()
-    assert len(tab.found.design.windows) == 3
+    assert len(tab.found.design.windows) == 4 + 2
 
 
 @pytest.mark.parametrize(

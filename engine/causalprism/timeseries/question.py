@@ -13,6 +13,9 @@ from causalprism.timeseries.result import Impacts
 from causalprism.timeseries.roles import SeriesSummary
 from causalprism.timeseries.solve import impacts
 
+_DOUBLING = ((1, 1), (2, 2), (3, 4), (5, 8))
+_ROWS_PER_LAG = 25
+
 
 @dataclass(frozen=True, kw_only=True)
 class Question:
@@ -51,7 +54,8 @@ class Question:
 def first_question(summary: SeriesSummary) -> Question:
     """In a diary, how its events move its measurements. In any other table, all on all.
 
-    As a cause, a measurement's own past would take up part of each event's impact.
+    As a cause, a measurement's own past would take up part of each event's impact. A diary
+    gets several windows, since an impact outside them would be put down to other events.
     """
     columns = [column for column in summary.columns if column.name in summary.causes]
     amounts = [c for c in columns if c.kind == "number" and not c.is_mostly_zero]
@@ -61,8 +65,13 @@ def first_question(summary: SeriesSummary) -> Question:
     causes = tuple(name for name in summary.causes if name not in effects)
     # Numbers with a stray word among them stay in, so that the fault is not passed over.
     faulty = tuple(column.name for column in summary.columns if column.fault)
+    windows = [(start, end) for start, end in _DOUBLING if _ROWS_PER_LAG * end <= summary.rows]
     if not (causes and effects + faulty):
-        causes, effects = summary.causes, summary.effects
+        causes, effects, windows = summary.causes, summary.effects, []
     return Question(
-        causes=causes, effects=effects + faulty, time=summary.time, subject=summary.subject
+        windows=tuple((str(start), str(end)) for start, end in windows or _DOUBLING[:1]),
+        causes=causes,
+        effects=effects + faulty,
+        time=summary.time,
+        subject=summary.subject,
     )

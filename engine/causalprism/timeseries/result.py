@@ -1,6 +1,5 @@
 """What ``impacts`` returns."""
 
-from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
 from html import escape
@@ -11,6 +10,7 @@ import pandas as pd
 
 from causalprism.arrays import Booleans, Floats
 from causalprism.phrases import listing, plural
+from causalprism.timeseries.caveats import Caveats, caveat_sentences, find_caveats
 from causalprism.timeseries.columns import find_name
 from causalprism.timeseries.design import Cause, Design, shaded_spans
 from causalprism.timeseries.estimation import Fit, fitted_series
@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     import networkx as nx
 
 _SHOWN_ROWS = 40
-_SHOWN_CAVEATS = 12
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -176,6 +175,12 @@ class Impacts:
         """The stretches of time at which one of ``causes`` is in its window."""
         return shaded_spans(self.design, cause)
 
+    def lasting_events(self) -> list[str]:
+        """The events with a link in the latest window, whose impacts may outlast the windows."""
+        reach = max(window.end for window in self.design.windows)
+        linked = (self.causes[at] for at in np.flatnonzero(self.significant.any(axis=1)))
+        return list(dict.fromkeys(cause.event for cause in linked if cause.window.end == reach))
+
     def headline(self) -> str:
         links = int(self.significant.sum())
         return (
@@ -200,54 +205,11 @@ class Impacts:
 
     def caveats(self) -> tuple[str, ...]:
         """Sentences on the impacts that are not estimable, or cannot be told apart."""
-        sentences = [
-            f"{self.effects[effect]} is never measured at a time with complete windows."
-            for effect in np.flatnonzero(self.fit.measured == 0)
-        ]
-        grouped = defaultdict(list)
-        for (cause, caveat), effects in self._caveats.items():
-            if not caveat.startswith("also carries"):
-                grouped[caveat, tuple(effects)].append(self.causes[cause])
-        for (caveat, where), causes in grouped.items():
-            names = listing(self.effects[effect] for effect in where)
-            suffix = "" if len(where) == len(self.effects) else f" (for {names})"
-            sentences.append(f"{listing(causes)}{suffix}: {caveat}.")
-        if len(sentences) > _SHOWN_CAVEATS:
-            rest = plural(len(sentences) - _SHOWN_CAVEATS, "more such remark")
-            sentences[_SHOWN_CAVEATS:] = [f"The detailed table has {rest} in its column 'note'."]
-        return tuple(sentences)
+        return caveat_sentences(self._caveats, self.fit, self.causes, self.effects)
 
     @cached_property
-    def _caveats(self) -> dict[tuple[int, str], list[int]]:
-        """For a cause and what there is to say of it, the effects for which that holds."""
-        fit, found = self.fit, defaultdict(list)
-        for effect, stand_ins in enumerate(fit.stand_ins):
-            said = {}
-            for cause in np.flatnonzero(np.isnan(fit.errors[:, effect])).tolist():
-                if fit.always[cause, effect]:
-                    said[cause] = (
-                        "not estimable, as at the times used the window always holds the event"
-                    )
-                elif fit.never[cause, effect]:
-                    said[cause] = (
-                        "not estimable, as at the times used the window never holds the event"
-                    )
-                elif not np.isnan(fit.alpha[cause, effect]):
-                    said[cause] = "no interval, as the event is seen too seldom"
-                elif fit.measured[effect]:
-                    said[cause] = "not estimable, as it does not vary within any subject"
-            carried = defaultdict(list)
-            for cause, others in stand_ins.items():
-                names = listing(self.causes[other] for other in others) or "the other causes"
-                verb = "carries" if len(others) == 1 else "carry"
-                said[cause] = f"indistinguishable from {names}, which {verb} the joint impact"
-                for other in others:
-                    carried[other].append(self.causes[cause])
-            for cause, hidden in carried.items():
-                said[cause] = f"also carries the impact of {listing(hidden)}"
-            for cause, caveat in said.items():
-                found[cause, caveat].append(effect)
-        return found
+    def _caveats(self) -> Caveats:
+        return find_caveats(self.fit, self.causes)
 
     def _position(self, effect: str) -> int:
         return self.effects.index(find_name(effect, self.effects, "effect"))

@@ -15,6 +15,7 @@ from causalprism_widgets.figures.style import Figure, category_axis, figure, lab
 
 _TRUE = {"symbol": "line-ns", "size": 15, "line": {"color": palette.INK, "width": 2}}
 _BEFORE = {"symbol": "x-thin", "size": 7, "line": {"color": palette.MUTED, "width": 1.5}}
+_GREYS = [[0, palette.LINE], [0.5, "white"], [1, palette.LINE]]
 _LEGEND = {"x": 1, "xanchor": "right", "itemclick": False, "itemdoubleclick": False}
 
 
@@ -22,6 +23,14 @@ def event_colours(causes: Sequence[Cause]) -> dict[str, str]:
     """Each event's colour, wherever it is shown."""
     events = dict.fromkeys(cause.event for cause in causes)
     return {event: palette.series(place) for place, event in enumerate(events)}
+
+
+def event_label(cause: Cause) -> str:
+    """A long name is cut short before the state, which may be all that tells two events apart."""
+    state = cause.event.removeprefix(cause.variable)
+    return label(cause.variable, max(8, 16 - len(state))) + label(
+        state, max(9, 16 - len(cause.variable))
+    )
 
 
 def clearest(rows: pd.DataFrame, most: int) -> pd.DataFrame:
@@ -68,6 +77,7 @@ def forest(
     if not apparent and (rows["alpha"].notna() & ~rows["significant"]).any():
         key = {"size": 8, "color": "white", "line": {"color": palette.MUTED, "width": 2}}
         traces.append(scatter([None], [None], "markers", name="not significant", marker=key))
+    traces.append(scatter([0], [0], "markers", opacity=0))  # keeps 0 in view, with a margin
     missing = {"xref": "paper", "x": 1, "text": "no estimate", "showarrow": False}
     return figure(
         traces,
@@ -76,7 +86,6 @@ def forest(
         ],
         xaxis={
             "title": {"text": f"impact on {label(effect, 18)}"},
-            "rangemode": "tozero",
             "tickangle": 0,
             "fixedrange": True,
         },
@@ -126,7 +135,7 @@ def averages(
 def overlaps(
     equations: Equations, places: Sequence[int] | None = None, *, faded: Sequence[int] = ()
 ) -> Figure:
-    """A in colour, for the causes at ``places``. Rows and columns in ``faded`` are pale."""
+    """A in colour, for the causes at ``places``. Rows and columns in ``faded`` are grey."""
     at = np.arange(len(equations.causes)) if places is None else np.array(places)
     cells, is_faded = equations.matrix[np.ix_(at, at)].round(3), np.isin(at, faded)
     gap = 2 if len(at) <= 20 else 0
@@ -151,12 +160,17 @@ def overlaps(
         "ticks": "",
         "tickangle": 0,
     }
-    pale = heat | {"z": cells.tolist(), "opacity": 0.14, "showscale": False, "hoverinfo": "skip"}
+    pale = heat | {
+        "z": cells.tolist(),
+        "colorscale": _GREYS,
+        "showscale": False,
+        "hoverinfo": "skip",
+    }
     traces = [pale, heat] if faded else [heat]
     return figure(traces, xaxis={**axis, "side": "top"}, yaxis={**axis, "autorange": "reversed"})
 
 
 def _cause_axis(causes: Sequence[Cause]) -> Mapping[str, Any]:
-    ticks = (f"{label(cause.event, 14)}, {cause.lags}" for cause in causes)
+    ticks = (f"{event_label(cause)}, {cause.lags}" for cause in causes)
     reach = [len(causes) - 0.5, -0.5]
     return category_axis(ticks, range=reach, fixedrange=True, tickfont={"size": 11})

@@ -10,7 +10,7 @@ from causalprism.arrays import Booleans, Floats, Integers
 from causalprism.timeseries.design import Cause
 from causalprism.timeseries.result import Impacts
 from causalprism_widgets import palette
-from causalprism_widgets.figures.impacts import event_colours
+from causalprism_widgets.figures.impacts import event_colours, event_label
 from causalprism_widgets.figures.style import Figure, Trace, category_axis, figure, label, scatter
 
 _BUCKETS = 400
@@ -38,21 +38,22 @@ def series_with_windows(
     points = points or design.timeline.points_of(0)
     causes = found.causes[:_MOST_CAUSES] if causes is None else causes
     stretch = _Stretch(found, points)
-    lanes = list(dict.fromkeys(cause.event for cause in causes))
+    events = {cause.event: cause for cause in causes}
+    lanes = list(events)
 
     traces = []
     for cause in causes:
         lane, colour = lanes.index(cause.event), colours[cause.event]
         holds = design.holds(cause, points)
-        strength = 0.8 / (1 + design.windows.index(cause.window)) ** 0.9
+        strength = 0.45 if design.windows.index(cause.window) % 2 else 0.8
         bars = stretch.bars(holds)
         heights = [-0.76 * share for share in bars["y"]]
         look = {"color": colour, "opacity": strength}
         traces.append(bars | {"y": heights, "base": lane + 0.38, "yaxis": "y3", "marker": look})
         if cause == shaded and not stretch.is_thinned:
-            traces.append(bars | {"marker": {"color": colour, "opacity": 0.16}})
-    for lane, event in enumerate(lanes if not stretch.is_thinned else []):
-        at = design.occurs(next(cause for cause in causes if cause.event == event), points)
+            traces.append(bars | {"marker": {"color": colour, "opacity": 0.16}, "yaxis": "y2"})
+    for lane, cause in enumerate([] if stretch.is_thinned else events.values()):
+        at = design.occurs(cause, points)
         if at.mean() > _DENSE:
             continue
         tick = {"symbol": "line-ns", "size": 9, "line": {"color": palette.INK, "width": 1.5}}
@@ -64,15 +65,15 @@ def series_with_windows(
 
     low, locked = min(0.095 * len(lanes), 0.5), {"fixedrange": True}
     reach = stretch.on_axis(stretch.x[[0, -1]] + np.array([-0.5, 0.5]) * stretch.step)
-    ticks = category_axis((label(event, 16) for event in lanes), tickfont={"size": 10})
+    ticks = category_axis(map(event_label, events.values()), tickfont={"size": 10})
     return figure(
         traces,
         barmode="overlay",
         showlegend=False,
         hovermode="x",
         xaxis={**stretch.axis, **locked, "range": reach, "anchor": "y3", "zeroline": False},
-        yaxis={"domain": [low + 0.03, 1], "range": [0, 1], "visible": False, **locked},
-        yaxis2={"overlaying": "y", "zeroline": False, "tickmode": "auto", "nticks": 5, **locked},
+        yaxis={"domain": [low + 0.03, 1], "zeroline": False, "nticks": 5, **locked},
+        yaxis2={"overlaying": "y", "range": [0, 1], "visible": False, **locked},
         yaxis3={**ticks, "domain": [0, low], "range": [len(lanes) - 0.5, -0.5], **locked},
     )
 
@@ -136,11 +137,9 @@ class _Stretch:
         is_blank = np.pad(np.isnan(values), 1, constant_values=True)
         lone = ~is_blank[1:-1] & is_blank[2:] & is_blank[:-2]
         line = {"color": colour, "width": 0.8 if self.is_thinned else 1.4}
-        hover = {"name": name, "hoverinfo": "all", "hovertemplate": "%{y:.5g}", "yaxis": "y2"}
+        hover = {"name": name, "hoverinfo": "all", "hovertemplate": "%{y:.5g}"}
         dot = {"color": colour, "size": 3.5}
         return [
             scatter(self.on_axis(x), values.tolist(), "lines", line=line, **hover),
-            scatter(
-                self.on_axis(x[lone]), values[lone].tolist(), "markers", marker=dot, yaxis="y2"
-            ),
+            scatter(self.on_axis(x[lone]), values[lone].tolist(), "markers", marker=dot),
         ]

@@ -42,6 +42,7 @@ class TableEditor(View):
             columns=matching[:_LISTED_COLUMNS],
             unlisted=len(matching[_LISTED_COLUMNS:]),
             is_long=is_long,
+            lasting=store.found and next(iter(store.found.lasting_events()), None),
             variables=self._variables(),
             is_diary=question.causes == first.causes and not {*first.causes} & {*first.effects},
         )

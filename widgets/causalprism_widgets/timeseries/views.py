@@ -18,6 +18,7 @@ from causalprism_widgets.timeseries.links import link_graph
 
 SHOWN_CAUSES = 6
 _LANES = 3
+_SHADED_CAUSES = 36
 _LISTED = 200
 _NODES_IN_A_CARD = 10
 _IN_COLOUR = 80
@@ -58,8 +59,7 @@ class ImpactViews:
     def listed(self, step: Step) -> list[int]:
         """The causes to pick from. Of many, those that are shown anyway come first."""
         first = self.shown(step, None) if len(self._by_clarity) > SHOWN_CAUSES else []
-        rest = self._by_clarity if first else sorted(self._by_clarity)
-        return list(dict.fromkeys([*first, *rest]))[:_LISTED]
+        return list(dict.fromkeys([*first, *sorted(self._by_clarity[:_LISTED])]))
 
     def numbers(self, places: Sequence[int]) -> str:
         return listing((place + 1 for place in places), most=4)
@@ -101,14 +101,14 @@ class ImpactViews:
             return []
         return list(explain[key[0]](*(shown[row] for row in key[1:])))
 
-    def series(self, step: Step, shown: list[int], shaded: int | None, points: range) -> Figure:
+    def series(self, step: Step, shaded: int | None, points: range) -> Figure:
         causes = self.equations.causes
         ranked = self._by_clarity if shaded is None else [shaded, *self._by_clarity]
-        lanes = list(dict.fromkeys(causes[c].event for c in ranked if c in shown))[:_LANES]
+        lanes = list(dict.fromkeys(causes[c].event for c in ranked))[:_LANES]
         return series_with_windows(
             self.found,
             self.effect,
-            [causes[c] for c in shown if causes[c].event in lanes] or None,
+            [cause for cause in causes if cause.event in lanes][:_SHADED_CAUSES] or None,
             points=points,
             shaded=None if shaded is None else causes[shaded],
             with_fit=step.kind in ("solve", "expectations"),
@@ -133,7 +133,7 @@ class ImpactViews:
                 return figures.forest(
                     self.found, self.effect, story=self.story, apparent=apparent, causes=[*apparent]
                 )
-        return figures.forest(self.found, self.effect, story=self.story, most=9)
+        return figures.forest(self.found, self.effect, story=self.story)
 
 
 def _rounded(values: Any) -> list[float]:
