@@ -120,14 +120,9 @@ def report_writer(command: str, path: str | None) -> Callable[..., None]:
 def _message(error: Exception) -> str:
     if not isinstance(error, OptionNeededError):
         return str(error)
-    from shlex import quote
+    from causalprism.mixtures.recipe import flags
 
-    if isinstance(error.value, Mapping):
-        flag = error.option.removesuffix("s")  # a mapping is given one pair at a time
-        values = [f"{key}={value}" for key, value in error.value.items()]
-    else:
-        flag, values = error.option, [str(error.value)]
-    return f"{error.cause} Try {' '.join(f'--{flag} {quote(value)}' for value in values)}"
+    return f"{error.cause} Try {' '.join(flags(error.option, error.value))}"
 
 
 def _is_same_file(one: Path, other: Path) -> bool:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 from collections.abc import Mapping
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from causalprism.commands import common
@@ -88,39 +87,44 @@ def add_parser(subparsers: common.Subparsers) -> None:
     add("--json", action="store_true", help="print JSON instead of a table")
     add("--report", metavar="FILE.html", help="save a report that opens offline")
     add("--table", metavar="FILE", help="save the targets and weights as .csv or .xlsx")
+    add("--rows", metavar="FILE", help="save each row's most probable target, likewise")
 
 
 def run(options: argparse.Namespace) -> None:
     from causalprism.files.networks import read_model
-    from causalprism.files.observations import match_tables
+    from causalprism.files.observations import match_tables, model_nodes
     from causalprism.files.spreadsheets import require_table_suffix, write_table
-    from causalprism.mixtures.conditions import conditions_frame, solve_conditions
+    from causalprism.mixtures.conditions import conditions_frame, rows_frame, solve_conditions
+    from causalprism.mixtures.recipe import Reading, Recipe, Solving
 
-    inputs = {"Network": options.network, "Mixed": options.mixed, "Baseline": options.baseline}
-    common.check_outputs([options.report, options.table], inputs.values())
-    if options.table is not None:
-        require_table_suffix(options.table)
+    files = options.network, options.mixed, options.baseline
+    common.check_outputs([options.report, options.table, options.rows], files)
+    for path in (options.table, options.rows):
+        if path is not None:
+            require_table_suffix(path)
+    if options.rows is not None and options.method != "likelihood":
+        raise InputError("--rows needs the likelihood method.")
     write_report = common.report_writer("disentangle", options.report)
+    solving = Solving(**{name: getattr(options, name) for name in vars(Solving())})
     with common.progress_bar() as progress:
         progress(0, "Reading the files")
-        experiment = match_tables(
-            read_model(options.network),
-            options.mixed,
-            options.baseline,
+        model = read_model(options.network)
+        reading = Reading(
             condition=options.condition,
-            control=options.control,
+            control=options.control or (),
             counts=options.counts,
             levels=_levels(options.levels or []),
-            columns=dict(options.column or []),
+            columns=dict(_split(pair, model_nodes(model)) for pair in options.column or []),
         )
-        names = ("method", "epsilon", "delta", "seed", "resamples")
-        solving = {name: getattr(options, name) for name in names}
-        results = solve_conditions(experiment, progress=progress, **solving)
+        experiment = match_tables(model, options.mixed, options.baseline, **reading.options())
+        results = solve_conditions(experiment, progress=progress, **solving.options())
     try:
         if options.table is not None:
             write_table(conditions_frame(results), options.table)
-        files = {role: Path(path).name for role, path in inputs.items() if path}
-        write_report(results, files, _settings(options))
+        if options.rows is not None:
+            write_table(rows_frame(results, experiment), options.rows)
+        recipe = Recipe(*files, reading, solving)
+        write_report(results, recipe.inputs(), recipe.settings())
     finally:  # a file that fails to save must not take the answer with it
         if options.json:
             common.print_json(_as_json(results, experiment))
@@ -128,11 +132,17 @@ def run(options: argparse.Namespace) -> None:
             print(_as_text(results, experiment))
 
 
-def _pair(text: str) -> tuple[str, str]:
-    node, _, column = text.partition("=")
-    if not node or not column:
+def _pair(text: str) -> str:
+    if "=" not in text[1:-1]:
         raise argparse.ArgumentTypeError(f"expected NODE=NAME, not {text!r}")
-    return node, column
+    return text
+
+
+def _split(pair: str, nodes: list[str]) -> tuple[str, str]:
+    """A node and its column, either of whose names may hold an equals sign."""
+    starts = [node for node in nodes if pair.startswith(f"{node}=")]
+    node = max(starts, key=len, default=pair.partition("=")[0])
+    return node, pair[len(node) + 1 :]
 
 
 def _levels_entry(text: str) -> tuple[str, int]:
@@ -147,23 +157,6 @@ def _levels(entries: list[tuple[str, int]]) -> Levels:
     if "" in levels and len(levels) > 1:
         raise InputError("Give --levels one number for all columns, or NODE=K for each; not both.")
     return levels.get("", levels or None)
-
-
-def _settings(options: argparse.Namespace) -> dict[str, str]:
-    """The options that shaped the result, as the report lists them."""
-    settings = {
-        "Method": options.method,
-        "Condition column": options.condition,
-        "Control": ", ".join(options.control or []),
-        "Counts column": options.counts,
-        "Columns": ", ".join(f"{node} = {column}" for node, column in options.column or []),
-        "Levels": ", ".join(f"{n} = {k}" if n else str(k) for n, k in options.levels or []),
-        "Resamples": options.resamples or None,
-        "Seed": options.seed if options.method == "likelihood" else None,
-        "Epsilon": options.epsilon,
-        "Delta": options.delta,
-    }
-    return {name: str(value) for name, value in settings.items() if value not in (None, "")}
 
 
 def _as_json(results: Mapping[str, Result], experiment: Experiment) -> dict[str, Any]:

@@ -36,12 +36,17 @@ def condition_rows(table: Table, column: str) -> tuple[dict[str, Integers], list
     return dict(sorted(found, key=lambda item: item[1][0])), notes
 
 
+def usual_controls(conditions: Sequence[str]) -> list[str]:
+    """The conditions with a name such as "control"."""
+    return [name for name in conditions if identifier(name) in _USUAL_CONTROLS]
+
+
 def control_conditions(
     conditions: Sequence[str], control: str | Sequence[str] | None, *, required: bool
 ) -> list[str]:
     """The conditions that are the baseline: those named, or the only one with a usual name."""
     if control is None:
-        usual = [name for name in conditions if identifier(name) in _USUAL_CONTROLS]
+        usual = usual_controls(conditions)
         if len(usual) > 1 or (required and not usual):
             raise OptionNeededError(
                 f"It is not clear which of {listing(conditions)} is the baseline.",

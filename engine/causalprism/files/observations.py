@@ -78,7 +78,7 @@ def match_tables(
     columns at the baseline's quantiles. ``columns`` gives a node's column where the names differ.
     """
     known = model.states if isinstance(model, Network) else {}
-    nodes = _nodes(model)
+    nodes = model_nodes(model)
     given = {
         require_name(nodes, n, "The graph", "node"): str(c) for n, c in (columns or {}).items()
     }
@@ -143,7 +143,8 @@ def match_tables(
     )
 
 
-def _nodes(model: Network | Graph) -> list[str]:
+def model_nodes(model: Network | Graph) -> list[str]:
+    """The names of the nodes. Refuses what is not a causal graph."""
     if not isinstance(model, Network):
         topological_order(model)
     if not len(model):

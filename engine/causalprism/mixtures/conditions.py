@@ -72,5 +72,28 @@ def conditions_frame(results: Mapping[str, Result]) -> pd.DataFrame:
     return pd.concat(frames, names=["condition"]).reset_index(level=0).reset_index(drop=True)
 
 
+def rows_frame(results: Mapping[str, Result], experiment: Experiment) -> pd.DataFrame:
+    """Each mixed row's most probable target, in the table's order.
+
+    The first column is the row's line in the file. Then come the table's columns that are not
+    nodes, such as identifiers and conditions, by which the user knows the row.
+    """
+    from causalprism.mixtures.likelihood import Estimate
+
+    estimates = [result for result in results.values() if isinstance(result, Estimate)]
+    if len(estimates) < len(results):
+        raise InputError("Only the likelihood method gives each row's most probable target.")
+    found = pd.concat(estimate.row_targets() for estimate in estimates)
+    found = found.rename(columns={"target": "most probable target"})
+    matched = next(iter(experiment.mixed.values())).matched
+    table = matched.table
+    if table.frame.index.is_unique:
+        places = table.frame.index.get_indexer(found.index)
+        order = places.argsort()
+        own = table.frame.drop(columns=list(matched.columns.values())).take(places[order])
+        found = pd.concat([own, found.take(order)], axis="columns")
+    return found.rename_axis(table.unit).reset_index(allow_duplicates=True)
+
+
 def _naming(progress: Progress, name: str) -> Progress:
     return lambda done, doing: progress(done, f"{name}: {doing}" if name else doing)

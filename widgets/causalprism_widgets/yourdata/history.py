@@ -1,0 +1,44 @@
+"""Undo and redo for the tab's inputs."""
+
+from dataclasses import replace
+
+from causalprism_widgets.yourdata.inputs import Inputs
+
+_STEPS = 200
+_MOST_CELLS_KEPT = 10**6
+
+
+class History:
+    def __init__(self, present: Inputs) -> None:
+        self.present = present
+        self.past: list[Inputs] = []
+        self.future: list[Inputs] = []
+
+    def record(self, inputs: Inputs) -> None:
+        last = self.present
+        if inputs == last and inputs.sketch.positions == last.sketch.positions:
+            return
+        if _sheets(inputs) != _sheets(last):
+            # A large table is kept until it has been replaced twice. Every graph is kept.
+            self.past = [
+                replace(old, tables=last.tables)
+                if old.tables.cells > _MOST_CELLS_KEPT and _sheets(old) - _sheets(last)
+                else old
+                for old in self.past
+            ]
+        self.past = [*self.past[1 - _STEPS :], last]
+        self.present, self.future = inputs, []
+
+    def undo(self) -> None:
+        if self.past:
+            self.future.append(self.present)
+            self.present = self.past.pop()
+
+    def redo(self) -> None:
+        if self.future:
+            self.past.append(self.present)
+            self.present = self.future.pop()
+
+
+def _sheets(inputs: Inputs) -> set[object]:
+    return {inputs.tables.mixed, inputs.tables.baseline} - {None}

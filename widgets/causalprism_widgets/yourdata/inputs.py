@@ -1,0 +1,118 @@
+"""All that the user has given the tab, as one value that cannot change."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from causalprism.errors import InputError
+from causalprism.files.groups import condition_rows
+from causalprism.files.observations import Experiment, match_tables
+from causalprism.files.spelling import identifier
+from causalprism.files.tables import Table, TableSource, read_table
+from causalprism.mixtures.recipe import Reading, Recipe, Solving
+from causalprism_widgets.yourdata.sketch import DRAWN_NAME, Sketch
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """A table, with the source that it was read from."""
+
+    source: TableSource
+    table: Table
+
+    @classmethod
+    def read(cls, source: TableSource, role: str, nodes: Collection[str]) -> Sheet:
+        return cls(source, read_table(source, name=f"{role}.csv", expect=nodes))
+
+    def expecting(self, nodes: Collection[str]) -> Sheet:
+        """The names of the nodes may show that the header is another row than it seemed."""
+        if {*map(identifier, nodes)} <= {*map(identifier, self.table.columns)}:
+            return self
+        return Sheet(self.source, read_table(self.source, name=self.table.name, expect=nodes))
+
+
+@dataclass(frozen=True)
+class Tables:
+    mixed: Sheet | None = None
+    baseline: Sheet | None = None
+    reading: Reading = field(default_factory=Reading)
+
+    @property
+    def present(self) -> dict[str, Table]:
+        sheets = {"mixed": self.mixed, "baseline": self.baseline}
+        return {role: sheet.table for role, sheet in sheets.items() if sheet}
+
+    @property
+    def cells(self) -> int:
+        return sum(table.frame.size for table in self.present.values())
+
+    @cached_property
+    def columns(self) -> list[str]:
+        return list(dict.fromkeys(c for table in self.present.values() for c in table.columns))
+
+    @cached_property
+    def conditions(self) -> list[str]:
+        """The values of the condition column. If it cannot serve, matching says why."""
+        if self.mixed is None or self.reading.condition is None:
+            return []
+        try:
+            return list(condition_rows(self.mixed.table, self.reading.condition)[0])
+        except InputError:
+            return []
+
+
+@dataclass(frozen=True)
+class Inputs:
+    sketch: Sketch = field(default_factory=Sketch)
+    tables: Tables = field(default_factory=Tables)
+    solving: Solving = field(default_factory=Solving)
+
+    @property
+    def reading(self) -> Reading:
+        """The options that apply. The others are kept for when their node or table is back."""
+        given, graph = self.tables.reading, self.sketch.graph
+        levels = given.levels
+        if isinstance(levels, Mapping):
+            levels = {node: count for node, count in levels.items() if node in graph} or None
+        return replace(
+            given,
+            control=() if self.tables.baseline else given.control,
+            levels=levels,
+            columns={node: column for node, column in given.columns.items() if node in graph},
+        )
+
+    @property
+    def spare_columns(self) -> list[str]:
+        """The columns that could still become nodes."""
+        reading = self.reading
+        used = [reading.columns.get(node, node) for node in self.sketch.graph]
+        taken = {identifier(name) for name in [*used, reading.condition, reading.counts] if name}
+        return [column for column in self.tables.columns if identifier(column) not in taken]
+
+    @property
+    def lack(self) -> str | None:
+        """What is still needed before the tables can be matched to the graph."""
+        if self.tables.mixed is None:
+            return "Add the mixed rows: those that interventions may have hit."
+        if not self.sketch.graph:
+            return "Open a graph, or draw one over the columns."
+        if not (self.sketch.has_cpds or self.tables.baseline or self.reading.condition):
+            return "Add baseline rows, or choose the condition column that marks them."
+        return None
+
+    def matched(self) -> Experiment:
+        if lack := self.lack:
+            raise InputError(lack)
+        tables = self.tables.present
+        options = self.reading.options()
+        return match_tables(self.sketch.model, tables["mixed"], tables.get("baseline"), **options)
+
+    def recipe(self) -> Recipe:
+        names = {role: table.name for role, table in self.tables.present.items()}
+        # Uploads lose their folders, so two different files may come with one name.
+        if names["mixed"] == names.get("baseline"):
+            names = {role: f"{role}/{name}" for role, name in names.items()}
+        network = self.sketch.file_name or DRAWN_NAME
+        return Recipe(network, names["mixed"], names.get("baseline"), self.reading, self.solving)

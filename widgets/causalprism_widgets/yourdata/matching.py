@@ -1,0 +1,126 @@
+"""How the tables met the graph, arranged for the page."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from causalprism.errors import InputError
+from causalprism.files.matched import ColumnReading, TableReading
+from causalprism.files.observations import Experiment
+from causalprism.files.options import OptionNeededError
+from causalprism.files.spelling import Matcher, folded, identifier, number
+from causalprism.phrases import listing
+from causalprism_widgets import palette
+from causalprism_widgets.yourdata.inputs import Inputs
+
+MOST_NODES_LISTED = 200
+_MOST_OPTIONS = 4000
+
+
+class NodeLine(NamedTuple):
+    node: str
+    column: str
+    """Empty if the node has none."""
+    options: list[str]
+    read: list[ColumnReading]
+    """In the baseline, if there is one, and in the mixed rows. Empty if matching failed."""
+
+    @property
+    def can_be_cut(self) -> bool:
+        states = self.read[0].states if self.read else {}
+        is_numeric = len(states) > 2 and all(number(state) is not None for state in states)
+        return is_numeric or bool(self.read and self.read[0].cuts)
+
+    @property
+    def shades(self) -> list[str]:
+        """A colour for each state. Hues belong to targets, so these are tints of one."""
+        count = len(self.read[0].states)
+        steps = min(count, 6)
+        return [
+            palette.tinted(palette.ACCENT, 0.14 + 0.4 * (place % steps) / max(steps - 1, 1))
+            for place in range(count)
+        ]
+
+
+class Matching:
+    """The ``experiment`` that the inputs give, or the ``refusal`` of them, or neither as yet."""
+
+    def __init__(self, inputs: Inputs, outcome: Experiment | InputError | None = None) -> None:
+        self.inputs = inputs
+        self.experiment = outcome if isinstance(outcome, Experiment) else None
+        self.refusal = outcome if isinstance(outcome, InputError) else None
+        self._readings: dict[str, list[TableReading]] = {}
+
+    @classmethod
+    def of(cls, inputs: Inputs) -> "Matching":
+        try:
+            return cls(inputs, inputs.matched())
+        except InputError as refusal:
+            return cls(inputs, refusal)
+
+    def serves(self, inputs: Inputs) -> bool:
+        return (inputs.sketch, inputs.tables) == (self.inputs.sketch, self.inputs.tables)
+
+    @property
+    def cause(self) -> str:
+        refusal = self.refusal
+        return refusal.cause if isinstance(refusal, OptionNeededError) else str(refusal or "")
+
+    @property
+    def remedy(self) -> str | None:
+        """The words on the button that would settle the refusal."""
+        if not isinstance(self.refusal, OptionNeededError):
+            return None
+        value = self.refusal.value
+        if isinstance(value, Mapping):
+            return f"Use {listing((f'{column} for {n}' for n, column in value.items()), most=2)}"
+        return {
+            "control": f"Take {value} as the baseline",
+            "counts": f"Count rows by {value}",
+            "levels": f"Cut into {value} levels",
+        }[self.refusal.option]
+
+    def readings(self, condition: str) -> list[TableReading]:
+        """The baseline's, if there is one, and the condition's."""
+        if (experiment := self.experiment) is None:
+            return []
+        if condition not in self._readings:
+            parts = {"baseline": experiment.baseline, "mixed": experiment.mixed[condition]}
+            self._readings[condition] = [
+                part.reading(role, experiment.codings) for role, part in parts.items() if part
+            ]
+        return self._readings[condition]
+
+    def lines(self, condition: str) -> list[NodeLine]:
+        """A line for each node, those without a column first."""
+        inputs, readings = self.inputs, self.readings(condition)
+        nodes, columns = list(inputs.sketch.graph), inputs.tables.columns
+        if readings:
+            read = {
+                one[0].node: list(one) for one in zip(*(r.columns for r in readings), strict=True)
+            }
+            chosen = {node: read[node][-1].column for node in nodes}
+        else:
+            read, chosen = {}, self._named_columns()
+        nodes = sorted(nodes, key=lambda node: bool(chosen[node]))[:MOST_NODES_LISTED]
+        if len(nodes) * len(columns) > _MOST_OPTIONS:
+            columns = inputs.spare_columns[: _MOST_OPTIONS // len(nodes)]
+        offered = {n: [c for c in dict.fromkeys([*columns, chosen[n]]) if c] for n in nodes}
+        return [NodeLine(n, chosen[n], offered[n], read.get(n, [])) for n in nodes]
+
+    def _named_columns(self) -> dict[str, str]:
+        """Each node's column, if every table has it."""
+        given, tables = self.inputs.reading.columns, self.inputs.tables.present.values()
+        matchers = [
+            (table.columns, Matcher(table.columns, [folded, identifier])) for table in tables
+        ]
+        named = {}
+        for node in self.inputs.sketch.graph:
+            found = [
+                [
+                    names[place]
+                    for place in matcher.find(given.get(node, node)) or matcher.find(node)
+                ]
+                for names, matcher in matchers
+            ]
+            named[node] = found[0][0] if found and all(found) else ""
+        return named

@@ -1,0 +1,34 @@
+"""A finished analysis, with the inputs that it came from, and the files that hand it on."""
+
+from collections.abc import Mapping
+from pathlib import PurePath
+
+from causalprism.files.observations import Experiment
+from causalprism.files.spreadsheets import table_to_csv, table_to_xlsx
+from causalprism.mixtures.conditions import conditions_frame, rows_frame
+from causalprism.mixtures.result import Result
+from causalprism_widgets.reports.mixture_view import ResultsView
+from causalprism_widgets.reports.mixtures import mixture_report
+from causalprism_widgets.view import Download, file_name
+from causalprism_widgets.yourdata.inputs import Inputs
+
+
+class Outcome:
+    def __init__(self, inputs: Inputs, experiment: Experiment, results: Mapping[str, Result]):
+        self.inputs, self.results, self._experiment = inputs, dict(results), experiment
+        self.view = ResultsView(results)
+
+    def download(self, ending: str) -> Download:
+        """``targets.csv``, ``targets.xlsx``, ``rows.csv`` or ``report.html``."""
+        recipe = self.inputs.recipe()
+        if ending == "report.html":
+            inputs = recipe.inputs()
+            if self.inputs.sketch.file_name is None:
+                inputs["Network"] = "drawn in the app, and listed below"
+            data = mixture_report(self.results, inputs, recipe.settings()).encode()
+        elif ending == "rows.csv":
+            data = table_to_csv(rows_frame(self.results, self._experiment))
+        else:
+            write = table_to_csv if ending == "targets.csv" else table_to_xlsx
+            data = write(conditions_frame(self.results))
+        return Download(file_name(PurePath(recipe.mixed).stem, f"-{ending}"), data)

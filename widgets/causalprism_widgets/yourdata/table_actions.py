@@ -1,0 +1,87 @@
+"""Opening tables, and settling how they are read."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from causalprism.files.columns import find_name
+from causalprism.files.options import OptionNeededError
+from causalprism.files.sources import Upload
+from causalprism.files.suggestions import likely_condition
+from causalprism_widgets.yourdata.base import InputsPanel
+from causalprism_widgets.yourdata.inputs import Sheet
+
+
+class TableActions(InputsPanel):
+    def on_open_table(self, role: str, file: Upload) -> None:
+        self._set_sheet(role, Sheet.read(file, role, self.inputs.sketch.graph))
+
+    def on_remove_table(self, role: str) -> None:
+        self._set_sheet(role, None)
+
+    def on_condition(self, value: str) -> None:
+        self._reserve(value, condition=value or None, control=())
+
+    def on_counts(self, value: str) -> None:
+        self._reserve(value, counts=value or None)
+
+    def on_add_control(self, value: str) -> None:
+        if value:
+            self.edit_reading(control=(*self.inputs.reading.control, value))
+
+    def on_remove_control(self, value: str) -> None:
+        self.edit_reading(control=tuple(c for c in self.inputs.reading.control if c != value))
+
+    def on_column(self, node: str, value: str) -> None:
+        columns = {**self.inputs.tables.reading.columns, node: value}
+        self.edit_reading(columns={n: c for n, c in columns.items() if c not in ("", n)})
+
+    def on_levels(self, value: str) -> None:
+        if value != "by node":
+            self.edit_reading(levels=int(value) if value else None)
+
+    def on_node_levels(self, node: str, value: str) -> None:
+        levels, experiment = self.inputs.reading.levels, self.matching.experiment
+        if not isinstance(levels, Mapping):
+            codings = experiment.codings if experiment else {}
+            levels = {name: levels for name, one in codings.items() if levels and one.cuts}
+        levels = {**levels, node: int(value or 0)}
+        self.edit_reading(levels={name: count for name, count in levels.items() if count} or None)
+
+    def on_remedy(self) -> None:
+        refusal = self.matching.refusal
+        if not isinstance(refusal, OptionNeededError):
+            return
+        if isinstance(refusal.value, Mapping):
+            self.edit_reading(columns={**self.inputs.tables.reading.columns, **refusal.value})
+        else:
+            action = "add_control" if refusal.option == "control" else refusal.option
+            getattr(self, f"on_{action}")(str(refusal.value))
+
+    def _reserve(self, column: str, **changes: Any) -> None:
+        """Give a column another use than as a node. A node that nothing was drawn to gives way."""
+        sketch, tables = self.inputs.sketch, self.inputs.tables
+        if sketch.file_name is None and column in sketch.graph and not sketch.graph.degree[column]:
+            sketch = sketch.without_node(column)
+        self.edit(sketch=sketch, tables=replace(tables, reading=replace(tables.reading, **changes)))
+
+    def _set_sheet(self, role: str, sheet: Sheet | None) -> None:
+        """Change a table, and keep those options whose columns are still there."""
+        old = self.inputs.tables
+        tables = replace(old, mixed=sheet) if role == "mixed" else replace(old, baseline=sheet)
+        reading, names = tables.reading, tables.columns
+        condition = reading.condition
+        if role == "mixed" and sheet and condition not in sheet.table.columns:
+            condition = likely_condition(sheet.table, self.inputs.sketch.graph)
+        if tables.mixed is None:
+            condition = None
+        reading = replace(
+            reading,
+            condition=condition,
+            counts=reading.counts and find_name(names, reading.counts, "The table"),
+            columns={node: name for node, name in reading.columns.items() if name in names},
+        )
+        conditions = replace(tables, reading=reading).conditions if reading.control else []
+        reading = replace(reading, control=tuple(c for c in reading.control if c in conditions))
+        self.pane = "tables"
+        self.edit(tables=replace(tables, reading=reading))
