@@ -49,7 +49,7 @@ def caveat_sentences(
 ) -> tuple[str, ...]:
     sentences = [
         f"{effects[effect]} is never measured at a time with complete windows."
-        for effect in np.flatnonzero(fit.measured == 0)
+        for effect in np.flatnonzero(fit.measured == 0).tolist()
     ]
     grouped = defaultdict(list)
     for (cause, caveat), affected in caveats.items():
