@@ -2,23 +2,20 @@
 
 const PATIENCE_MS = 15_000;
 
-/** Requests to the kernel. Each is answered, so the page knows when it is up to date. */
-function openChannel(model, onIdle) {
+/** Requests to the kernel. Each is answered. */
+function openChannel(model) {
   const waiting = new Map();
   const prefix = Math.random();
   let count = 0;
   const channel = {
-    pending: 0,
     send(content, buffers = [], { quietly = false } = {}) {
       const id = `${prefix} ${count++}`;
       const text = "No answer yet. If the kernel has stopped, reload the page: the Workbench keeps its draft.";
       const worry = setTimeout(() => quietly || showNotice({ text, kind: "info" }), PATIENCE_MS);
-      if (!quietly) channel.pending++;
       model.send({ ...content, id }, undefined, buffers);
       return new Promise((resolve) => waiting.set(id, resolve)).finally(() => {
         clearTimeout(worry);
         waiting.delete(id);
-        if (!quietly && !--channel.pending) onIdle();
       });
     },
     receive(message, buffers) {
@@ -34,10 +31,8 @@ function openChannel(model, onIdle) {
 
 function render({ model, el }) {
   const stop = new AbortController();
-  const channel = openChannel(model, () => {
-    paint();
-    if (!latest) el.removeAttribute("aria-busy");
-  });
+  const channel = openChannel(model);
+  let pending = 0;
   let latest = null;
 
   function paint() {
@@ -45,35 +40,35 @@ function render({ model, el }) {
     wanted.innerHTML = model.get("html");
     if (wanted.content.querySelector("cp-plot")) needPlotly(channel);
     // While requests are on their way, the fields are newer than the HTML.
-    morph(el, wanted.content, channel.pending > 0);
+    morph(el, wanted.content, pending > 0);
   }
 
-  function begin() {
+  async function whileBusy(work) {
     dismissOldNotice();
     el.setAttribute("aria-busy", "true");
+    pending++;
+    try {
+      await work();
+    } finally {
+      if (!--pending) {
+        paint();
+        el.removeAttribute("aria-busy");
+      }
+    }
   }
 
-  function run(message) {
-    begin();
-    return channel.send(message);
-  }
+  const run = (message) => whileBusy(() => channel.send(message));
+  const sendFile = (file, message) => whileBusy(() => upload(channel, file, message, model.get("upload_limit")));
 
   /** For a slider: one request at a time, and then only its newest value. */
-  async function runLatest(message) {
+  function runLatest(message) {
     const isRunning = latest;
     latest = message;
     if (isRunning) return;
-    channel.pending++;
-    for (let sent = null; sent !== latest; ) await run((sent = latest));
-    latest = null;
-    channel.pending--;
-    paint();
-    if (!channel.pending) el.removeAttribute("aria-busy");
-  }
-
-  function sendFile(file, message) {
-    begin();
-    upload(channel, file, message, model.get("upload_limit")).then(() => channel.pending || el.removeAttribute("aria-busy"));
+    whileBusy(async () => {
+      for (let sent = null; sent !== latest; ) await channel.send((sent = latest));
+      latest = null;
+    });
   }
 
   const listeners = {
