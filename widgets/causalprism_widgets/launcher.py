@@ -88,12 +88,10 @@ def _config(port: int | None) -> Config:
             "template": "causalprism",
             "kernel_spec_manager_class": _OwnKernel,
             "preheat_kernel": True,
-            "default_pool_size": 0,
             "extension_denylist": ["jupyterlab-plotly"],
         },
         VoilaKernelManager={
-            "kernel_pools_config": {notebooks.APP: {"pool_size": 1}},
-            "preheat_denylist": ["lessons.*"],
+            "kernel_pools_config": {notebooks.APP: {"pool_size": 1}, "default": {"pool_size": 0}},
             "fill_delay": 3,
         },
         # A restarted kernel has lost its widgets, so it would only hide that it had died.
