@@ -20,7 +20,7 @@ from playwright.sync_api import expect
 from uv import find_uv_bin
 
 import causalprism as cp
-from browsing import PATIENCE_MS, free_port, running
+from browsing import PATIENCE_MS, Visit, free_port, running
 
 ROOT = Path(__file__).parents[2]
 BASE_URL = "/binder/jupyter/user/someone-causalprism-x1y2/"
@@ -114,7 +114,7 @@ def test_the_pins_leave_nothing_open(binder):
     assert unpinned <= {"causalprism", "pip", "setuptools", "wheel"}
 
 
-def test_the_app_steps_through_c1_and_takes_20_mb(visit, binder, tmp_path):
+def test_the_app_steps_through_c1_takes_20_mb_and_opens_a_lesson(visit, binder, tmp_path):
     requested = []
     visit.page.on("request", lambda request: requested.append(request.url))
     app = visit.open(binder.address("voila/render/notebooks/app.ipynb"))
@@ -138,11 +138,16 @@ def test_the_app_steps_through_c1_and_takes_20_mb(visit, binder, tmp_path):
     )
     expect(app.canvas.locator(".cp-node")).to_have_count(len(network))
 
+    app.press("Lessons")
+    link = app.page.locator(".cp-header a").first.evaluate("link => link.href")
+    lesson = Visit(app.page.context).open(link, ready=".cp")
+    assert lesson.problems == []
     family = [binder.process, *binder.process.children(recursive=True)]
     assert sum(process.memory_info().rss for process in family) < 1e9
 
     # Otherwise each reload would leave a kernel behind, until Binder's memory ran out.
-    app.page.goto("about:blank")
+    for tab in (lesson, app):
+        tab.page.goto("about:blank")
     _, alive = psutil.wait_procs(family[1:], timeout=30)
     assert alive == []
 

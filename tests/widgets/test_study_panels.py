@@ -75,7 +75,11 @@ def test_new_settings_leave_the_old_curves_marked_as_old():
 
 @pytest.mark.parametrize(
     ("name", "value", "cause"),
-    [("nodes", "", "at least one"), ("at_rows", "2^23", "cells"), ("repeats", "x", "whole number")],
+    [
+        ("nodes", "", "at least one"),
+        ("at_rows", "2^21", "takes more"),
+        ("repeats", "x", "whole number"),
+    ],
 )
 def test_a_refused_setting_changes_nothing(name, value, cause):
     panel = StudyCurves(SMALL)

@@ -24,7 +24,12 @@ from causalprism.study.workers import as_finished, pool
 
 _FEWEST_ROWS = 2**6
 _USUAL_MOST_ROWS = 2**20
+_USUAL_MOST_CELLS = 2**24
 _RELIABILITY = 0.8
+
+
+def most_rows_within(cells: int, network: Network) -> int:
+    return min(_USUAL_MOST_ROWS, cells // len(network))
 
 
 @dataclass(frozen=True)
@@ -58,8 +63,8 @@ class RowsQuestion:
     @property
     def sizes(self) -> list[int]:
         """The numbers of rows that may be tried."""
-        fitting = min(_USUAL_MOST_ROWS, limits.STUDY_PANEL_CELLS // len(self.network))
-        doublings = int((self.most_rows or fitting) // _FEWEST_ROWS).bit_length()
+        most = self.most_rows or most_rows_within(_USUAL_MOST_CELLS, self.network)
+        doublings = int(most // _FEWEST_ROWS).bit_length()
         return [_FEWEST_ROWS << doubling for doubling in range(doublings)]
 
     @property

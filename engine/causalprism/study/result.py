@@ -1,5 +1,6 @@
 """The runs of a study, finished or not, with its curves and what they show."""
 
+import math
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
@@ -8,6 +9,7 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from causalprism.mixtures.solve import Method
+from causalprism.phrases import plural
 from causalprism.study.plan import StudyPlan, chosen
 from causalprism.study.runs import METRICS, Run, runs_frame
 from causalprism.study.summary import (
@@ -50,7 +52,7 @@ class StudyResult:
 
     def heading(self, name: str) -> str:
         """What a curve holds fixed."""
-        rows, nodes = f"{self.plan.at_rows:,} rows", f"{self.plan.at_nodes} nodes"
+        rows, nodes = plural(self.plan.at_rows, "row"), plural(self.plan.at_nodes, "node")
         return {
             "nodes": f"Against nodes, at {rows}",
             "family": f"Erdős–Rényi against scale-free, at {rows}",
@@ -107,7 +109,7 @@ def _trend(curve: pd.DataFrame, across: str, metric: str) -> str | None:
     if len(curve) < 2:
         return None
     first, last = (
-        f"{_number(curve['mean'].iloc[end])} at {curve[across].iloc[end]:,} {across}"
+        f"{_number(curve['mean'].iloc[end])} at {plural(curve[across].iloc[end], across[:-1])}"
         for end in (0, -1)
     )
     return f"{METRIC_NAMES[metric]} is {first}, and {last}"
@@ -125,10 +127,12 @@ def _family_gap(runs: pd.DataFrame, metric: str) -> str | None:
         return "no difference"
     verdict = "no clear difference" if abs(gap) <= margin else "a difference"
     return (
-        f"{verdict} (Erdős–Rényi is {_number(abs(gap))} ± {_number(margin)} "
+        f"{verdict} (Erdős–Rényi is {_number(abs(gap), like=margin)} ± {_number(margin)} "
         f"{'lower' if gap < 0 else 'higher'})"
     )
 
 
-def _number(value: float) -> str:
-    return f"{value:.2f}" if value >= 0.095 or not value else f"{value:.2g}"
+def _number(value: float, like: float = 0.0) -> str:
+    """With the decimals that give ``like``, or else the value itself, two significant digits."""
+    scale = like or value or 1.0
+    return f"{value:.{min(max(2, 1 - math.floor(math.log10(scale))), 8)}f}"

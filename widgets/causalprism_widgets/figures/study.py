@@ -74,6 +74,7 @@ def _traces(summary: pd.DataFrame, across: str, *, names_families: bool = False)
             name=name,
             legendgroup=name,
             hovertext=hover,
+            cliponaxis=False,
             line={"color": colour, "width": 2, "dash": "dot" if is_dashed else "solid"},
             marker={"size": 7, "symbol": _SYMBOLS[method] + ("-open" if is_dashed else "")},
         )
@@ -97,7 +98,9 @@ def _nodes_axis(nodes: Iterable[int]) -> dict[str, Any]:
 
 def _rows_axis(rows: Iterable[int], most_ticks: int = _MOST_TICKS) -> dict[str, Any]:
     ticks = list(rows)
-    span = [math.log10(ticks[0] / 1.5), math.log10(ticks[-1] * 1.5)]
+    least, most = math.log10(ticks[0]), math.log10(ticks[-1])
+    room = 0.09 * (most - least) or 0.3  # for the last label, which is the widest
+    span = [least - room / 2, most + room]
     return _axis("Rows", ticks, span, most_ticks) | {"type": "log"}
 
 

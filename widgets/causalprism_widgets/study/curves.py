@@ -7,6 +7,7 @@ from typing import Any
 from markupsafe import Markup
 
 from causalprism import limits
+from causalprism.errors import InputError
 from causalprism.files.spreadsheets import table_to_csv
 from causalprism.network.typed import parse_whole_number
 from causalprism.study.plan import StudyPlan, chosen, parse_whole_numbers
@@ -68,7 +69,10 @@ class StudyCurves(View):
         parse = parse_whole_numbers if name in ("nodes", "rows") else parse_whole_number
         change: dict[str, Any] = {name: parse(value)}
         plan = replace(self.plan, **change)
-        plan.require_cells_within(limits.STUDY_PANEL_CELLS)
+        try:
+            plan.require_cells_within(limits.STUDY_PANEL_CELLS)
+        except InputError as refusal:
+            raise InputError(f"{refusal} The command “causalprism study” takes more.") from None
         self.plan = plan
 
     def on_download(self) -> Download:

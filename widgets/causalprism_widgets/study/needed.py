@@ -4,11 +4,13 @@ from functools import partial
 
 from markupsafe import Markup
 
+from causalprism import limits
 from causalprism.errors import InputError
 from causalprism.files.spreadsheets import table_to_csv
 from causalprism.mixtures.problem import Problem
+from causalprism.network.model import require_nodes
 from causalprism.network.typed import parse_number
-from causalprism.study.needed import RowsNeeded, RowsQuestion, rows_needed_runs
+from causalprism.study.needed import RowsNeeded, RowsQuestion, most_rows_within, rows_needed_runs
 from causalprism.study.plan import require_tolerance
 from causalprism_widgets.figures.study import METHOD_COLOURS, rows_curve
 from causalprism_widgets.rendering import render
@@ -71,9 +73,14 @@ class RowsPlanner(ProblemPanel):
         return Download(name, table_to_csv(self.result.to_frame()))
 
     def _question(self) -> RowsQuestion:
-        problem = self.problem
+        network = self.problem.network
+        require_nodes(network)
         return RowsQuestion(
-            problem.network, problem.mixture, tolerance=self.tolerance, known_cpds=self.known_cpds
+            network,
+            self.problem.mixture,
+            tolerance=self.tolerance,
+            known_cpds=self.known_cpds,
+            most_rows=most_rows_within(limits.STUDY_PANEL_CELLS, network),
         )
 
     def _drop_stale_answer(self) -> None:
