@@ -52,7 +52,7 @@ def test_floats_are_states_and_blanks_are_counted():
 def test_export():
     seen = case("export", "plain")
     assert shown(seen) == ["a0 b0 no", "a1 b1 yes", "a1 b2 yes"]
-    assert "export.csv: did not use cell id." in seen.notes
+    assert "export.csv: did not use the column cell id." in seen.notes
 
 
 def test_unknown_state():

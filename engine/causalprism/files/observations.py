@@ -128,7 +128,8 @@ def match_tables(
             split = [table.table.distinct(condition)[0]] if condition in table.table.columns else []
             refuse_overlooked_counts(table.table, table.unused, [*own.values(), *split])
         if table.unused:
-            notes.append(f"{table.table.name}: did not use {listing(table.unused)}.")
+            noun = "columns" if table.unused[1:] else "column"
+            notes.append(f"{table.table.name}: did not use the {noun} {listing(table.unused)}.")
 
     parts = {n: Part(matched[0], codes[0], groups[n], n) for n in groups if n not in controls}
     return Experiment(

@@ -66,6 +66,9 @@ class GraphActions(InputsPanel):
         self.is_drawing = True
 
     def on_add_node(self, x: float, y: float) -> None:
+        if not self.is_drawing:  # a stray click on the small canvas must not change the model
+            self.tell("To add columns by clicking, enlarge the canvas.")
+            return
         if not (spare := self.inputs.spare_columns):
             has_table = self.inputs.tables.present
             self.tell("Every column is in use." if has_table else "Add a table to get more nodes.")
