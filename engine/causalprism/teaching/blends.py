@@ -23,6 +23,11 @@ def contributions(network: Network, mixture: Mixture, nodes: int | None = None) 
     return weighted.groupby(list(network.order[:nodes]), sort=False).sum()
 
 
+def seen_on(mixture: Mixture, names: tuple[str, ...]) -> Mixture:
+    """The mixture that is left when the other nodes are summed out."""
+    return Mixture((Target({n: t[n] for n in names if n in t}), weight) for t, weight in mixture)
+
+
 def look_alike(network: Network, mixture: Mixture, moved: float) -> Mixture:
     """Another mixture with the same distribution.
 

@@ -24,7 +24,7 @@ class SolutionLine:
 
     @property
     def b(self) -> Floats:
-        return np.array([self.mixed, 1 - self.mixed]) - self.a
+        return np.subtract([self.mixed, 1 - self.mixed], self.a)
 
     @property
     def matrix(self) -> Floats:

@@ -13,14 +13,14 @@ import pandas as pd
 
 from causalprism.errors import InputError
 from causalprism.mixtures.metrics import score
-from causalprism.mixtures.mixture import Mixture, Target
+from causalprism.mixtures.mixture import Mixture
 from causalprism.mixtures.problem import Problem
 from causalprism.mixtures.random_problems import random_mixture
 from causalprism.mixtures.sampling import generator
 from causalprism.network.model import Network
 from causalprism.network.node import Node
 from causalprism.phrases import assignments, listing, plural
-from causalprism.teaching.blends import contributions
+from causalprism.teaching.blends import contributions, seen_on
 
 _SAME = 1e-9
 
@@ -102,7 +102,7 @@ class Mystery:
         ]
         hints = [f"No target uses {listing(unused).replace(' and ', ' or ')}."]
         for count, name in enumerate(network.order, 1):
-            ours, theirs = (_seen_on(m, network.order[:count]) for m in (true, guess))
+            ours, theirs = (seen_on(m, network.order[:count]) for m in (true, guess))
             if score(ours, theirs).misplaced_weight > 1e-6:
                 earlier = network.order[: count - 1]
                 start = f"You have {listing(earlier)} right. Next is" if earlier else "Start with"
@@ -124,11 +124,6 @@ def _plainest_hint(true: Mixture, guess: Mixture) -> str:
     worst = max(hits, key=lambda target: abs(true.weight(target) - guess.weight(target)))
     way = "more" if true.weight(worst) > guess.weight(worst) else "less"
     return f"You have every target. Give {worst} {way} weight."
-
-
-def _seen_on(mixture: Mixture, names: tuple[str, ...]) -> Mixture:
-    """The mixture that is left when the other nodes are summed out."""
-    return Mixture((Target({n: t[n] for n in names if n in t}), weight) for t, weight in mixture)
 
 
 def _round_network(nodes: int, rng: np.random.Generator) -> Network:

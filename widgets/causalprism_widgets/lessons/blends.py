@@ -8,7 +8,7 @@ from causalprism.mixtures.mixture import Mixture, Target
 from causalprism.mixtures.probability import probability
 from causalprism.mixtures.problem import Problem
 from causalprism.phrases import listing
-from causalprism.teaching.blends import contributions, hit_rows, look_alike
+from causalprism.teaching.blends import contributions, hit_rows, look_alike, seen_on
 from causalprism_widgets import graphs, palette
 from causalprism_widgets.lessons.explorable import Explorable, Knob, steps, switch
 from causalprism_widgets.lessons.figures import stacked
@@ -63,7 +63,9 @@ class Blend(Explorable):
         if with_rows:
             knobs["labelled"] = switch("Targets", {True: "shown", False: "hidden"})
         if with_sums:
-            knobs["nodes"] = first_nodes(problem)
+            order = problem.network.order
+            firsts = {count: ", ".join(order[:count]) for count in range(1, len(order) + 1)}
+            knobs["nodes"] = switch("Look at", firsts, len(order))
         super().__init__(**knobs)
 
     def turn(self, **values: Any) -> None:
@@ -74,8 +76,11 @@ class Blend(Explorable):
         super().turn(**values | weights)
 
     def context(self) -> dict[str, Any]:
-        network, mixture = self.problem.network, self.problem.mixture
-        colours, nodes = Colours.of_problem(self.problem), self.values.get("nodes")
+        network, nodes = self.problem.network, self.values.get("nodes")
+        colours, shown = Colours.of_problem(self.problem), network.order[:nodes]
+        mixture = seen_on(self.problem.mixture, shown)
+        marks = {name: {"kind": "waiting"} for name in network.order if name not in shown}
+        faded = {edge: marks[edge[1]] for edge in network.edges if edge[1] in marks}
         parts = contributions(network, mixture, nodes)
         is_labelled = self.values.get("labelled", True)
         bars = stacked(parts, mixture, colours if is_labelled else None, top=0.6)
@@ -83,7 +88,8 @@ class Blend(Explorable):
             "mixture": mixture,
             "colours": colours,
             "bars": bars,
-            "shown": listing(network.order[:nodes]),
+            "shown": listing(shown),
+            "graph": graphs.drawing(self.problem.positions, network.edges, marks, faded),
             "rows": hit_rows(network, mixture, _ROWS) if "labelled" in self.knobs else None,
         }
 
@@ -115,10 +121,3 @@ class Twins(Explorable):
             for mixture in (first, self.twin)
         ]
         return {"sides": sides, "colours": colours}
-
-
-def first_nodes(problem: Problem) -> Knob:
-    """How many nodes to look at, the others being summed out."""
-    order = problem.network.order
-    options = {count: ", ".join(order[:count]) for count in range(1, len(order) + 1)}
-    return switch("Look at", options, len(order))

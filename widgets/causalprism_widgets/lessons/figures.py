@@ -51,11 +51,20 @@ def stacked(
         x = [edge for place in places for edge in (place - 0.42, place + 0.42, None)]
         y = [height for value in goal for height in (value, value, None)]
         traces.append(scatter(x, y, "lines", line={"color": palette.INK, "width": 2.5}))
-    highest = np.maximum(totals, marked)
-    texts = [numerals.plain(round(value, 4)) for value in marked]
-    font = {"color": palette.INK, "size": 13 if len(parts) <= 8 else 11}
-    look = {"textposition": "top center", "textfont": font, "cliponaxis": False}
-    traces.append(scatter(places, highest.tolist(), "text", text=texts, **look))
+    numbers = [
+        {
+            "x": place,
+            "y": value,
+            "text": numerals.plain(round(value, 4)),
+            "font": {"color": palette.INK, "size": 13 if len(parts) <= 8 else 11},
+            "bgcolor": "rgba(255, 255, 255, 0.85)",
+            "borderpad": 0,
+            "showarrow": False,
+            "yanchor": "bottom",
+            "yshift": 2,
+        }
+        for place, value in enumerate(marked)
+    ]
     settings = parts.index.to_frame()
     ticks = (
         "<br>".join(label(f"{name}={state}") for name, state in row.items())
@@ -63,12 +72,13 @@ def stacked(
     )
     return figure(
         traces,
+        annotations=numbers,
         barmode="stack",
         showlegend=False,
         xaxis=category_axis(ticks, fixedrange=True, tickangle=0, range=[-0.5, len(parts) - 0.5]),
         yaxis={
             "title": {"text": "probability"},
-            "range": [0, 1.12 * max(top or 0, highest.max())],
+            "range": [0, 1.12 * max(top or 0, totals.max(), marked.max())],
             "fixedrange": True,
         },
     )

@@ -14,11 +14,13 @@ from causalprism.mixtures.walkthrough import walk
 from causalprism.phrases import assignments
 from causalprism.teaching.line import SolutionLine
 from causalprism.teaching.zeros import readers, with_entry
+from causalprism_widgets import graphs
 from causalprism_widgets.figures import comparison, geometry
 from causalprism_widgets.lessons.explorable import Explorable, Knob, steps, switch
 from causalprism_widgets.lessons.figures import line_of_solutions
 from causalprism_widgets.palette import Colours
 from causalprism_widgets.stepper.lifting import LiftingStepper
+from causalprism_widgets.view import one_change
 
 
 class LineOfSolutions(Explorable):
@@ -76,7 +78,15 @@ class WhoVanishes(Explorable):
             for target, weight in self.stage.shares
         ]
         present = [target for target, _, _, chance in rows if chance]
-        return {"setting": setting, "where": assignments(setting), "rows": rows, "present": present}
+        marks = {name: {"kind": "lifted", "value": state} for name, state in setting.items()}
+        marks[self.stage.node.name] = {"kind": "current"}
+        return {
+            "graph": graphs.drawing(self.problem.positions, network.edges, marks),
+            "setting": setting,
+            "where": assignments(setting),
+            "rows": rows,
+            "present": present,
+        }
 
 
 class WrongTurns(ipywidgets.VBox):  # type: ignore[misc]
@@ -85,7 +95,7 @@ class WrongTurns(ipywidgets.VBox):  # type: ignore[misc]
     def __init__(self, problem: Problem, node: str) -> None:
         self.stepper = LiftingStepper(problem, with_modes=False)
         self.choices = _Choices(self.stepper, node)
-        super().__init__([self.choices, self.stepper], _dom_classes=["cp-stack"])
+        super().__init__([self.choices, self.stepper], _dom_classes=["cp-group", "cp-stack"])
 
 
 class _Choices(Explorable):
@@ -105,10 +115,11 @@ class _Choices(Explorable):
         )
 
     def turn(self, **values: Any) -> None:
-        super().turn(**values)
-        fill = {self._node: self.values["fill"]}
-        self._stepper.take_detour(Detour(self.values["supersets_first"], fill))
-        self._show_last_stage()
+        with one_change():
+            super().turn(**values)
+            fill = {self._node: self.values["fill"]}
+            self._stepper.take_detour(Detour(self.values["supersets_first"], fill))
+            self._show_last_stage()
 
     def context(self) -> dict[str, Any]:
         assert self._stepper.walkthrough
@@ -157,3 +168,4 @@ class MovingZero(Explorable):
 
     def on_mark(self, name: str, row: int, column: int) -> None:
         self.at = (name, row, column)
+        self.turn(entry=0)

@@ -38,7 +38,9 @@ class MysteryMixture(ipywidgets.Box):  # type: ignore[misc]
         self.editor = _GuessEditor(self.store)
         self.stepper: LiftingStepper | None = None
         """The way to the answer, once it is revealed."""
-        super().__init__([self.board, self.canvas, self.editor], _dom_classes=["cp-mystery"])
+        super().__init__(
+            [self.board, self.canvas, self.editor], _dom_classes=["cp-group", "cp-mystery"]
+        )
 
     @classmethod
     def from_address(cls) -> "MysteryMixture":

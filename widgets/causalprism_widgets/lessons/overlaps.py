@@ -8,7 +8,7 @@ from causalprism_widgets import palette
 from causalprism_widgets.lessons.explorable import Explorable, Knob
 
 _CAUSES = ("meal", "dose")
-_COLOURS = (palette.SERIES[1], palette.SERIES[0])
+_COLOURS = (palette.SERIES[0], palette.SERIES[1])
 
 
 class Overlaps(Explorable):

@@ -45,7 +45,7 @@ def _written(value: object) -> str:
 
 def side_by_side(*panels: ipywidgets.Widget) -> ipywidgets.Box:
     """Panels in one row, in equal widths."""
-    return ipywidgets.Box(panels, _dom_classes=["cp-beside"])
+    return ipywidgets.Box(panels, _dom_classes=["cp-group", "cp-beside"])
 
 
 class SaveFile(View):

@@ -67,7 +67,7 @@ class Sandbox(ipywidgets.Box):  # type: ignore[misc]
         self.recovery = Recovery(self.store)
         cpds = [CpdGrid(self.store)] if with_cpds else []
         panels = [self.canvas, *cpds, self.mixture, self.recovery]
-        super().__init__(panels, _dom_classes=["cp-sandbox"])
+        super().__init__(panels, _dom_classes=["cp-group", "cp-sandbox"])
 
     @property
     def problem(self) -> Problem:
