@@ -6,6 +6,7 @@ Published networks other than those in the public data are given as extra BIF fi
 import argparse
 import logging
 import time
+import timeit
 import tracemalloc
 import zlib
 from collections.abc import Callable, Iterator
@@ -16,7 +17,7 @@ import numpy as np
 import pandas as pd
 
 import causalprism as cp
-from benchmarks.harness import PUBLIC_DATA, best_seconds, has_public_data, print_table
+from benchmarks.harness import PUBLIC_DATA, has_public_data, print_table
 from causalprism.mixtures.mixture import NO_INTERVENTION
 
 Draw = Callable[..., tuple[cp.Network, cp.Mixture]]
@@ -169,7 +170,7 @@ def speed(options: argparse.Namespace) -> None:
         ):
             solve = partial(cp.disentangle, network.graph, mixed, baseline=baseline)
             fit = partial(DiscreteBayesianNetwork(network.graph).fit, baseline)
-            runs.append((best_seconds(solve), best_seconds(fit, repeats=2)))
+            runs.append((cpu_seconds(solve), cpu_seconds(fit)))
         tracemalloc.start()
         solve()
         peak = tracemalloc.get_traced_memory()[1]
@@ -178,13 +179,18 @@ def speed(options: argparse.Namespace) -> None:
         lines.append(
             {
                 "problem": f"{nodes} nodes, 2^{power} rows",
-                "median s": np.median(ours),
-                "slowest s": ours.max(),
+                "median CPU s": np.median(ours),
+                "slowest": ours.max(),
                 "× pgmpy's CPD fit": ours.sum() / pgmpys.sum(),
                 "peak MB": round(peak / 1e6),
             }
         )
     print_table("Speed, from DataFrames to the checked result", lines)
+
+
+def cpu_seconds(work: Callable[[], object]) -> float:
+    """The lesser of two runs. On one thread it is the wall time that an idle machine would take."""
+    return min(timeit.repeat(work, timer=time.process_time, number=1, repeat=2))
 
 
 def scaled(count: int, options: argparse.Namespace) -> int:
