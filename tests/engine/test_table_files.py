@@ -151,3 +151,16 @@ def test_written_states_read_back(write, texts):
 
 def test_rows_may_omit_a_last_column_that_is_mostly_blank():
     assert list(read("A,B,notes\nx,y\nx,z\nx,y,odd\n").cells("notes")) == ["", "", "odd"]
+
+
+@pytest.mark.parametrize("late", [[], ["rare", None, "low", "rarer", "rare"]])
+def test_texts_that_first_show_late_in_a_long_column_are_found(late):
+    cells = pd.Series(["low", "high"] * 6000 + late, dtype="string")
+    positions, texts = cp.read_table(cells.to_frame("A")).distinct("A")
+    expected, values = pd.factorize(cells)
+    assert (positions.tolist(), texts) == (expected.tolist(), list(values))
+
+
+def test_a_lone_header_over_an_empty_line_has_no_rows():
+    with pytest.raises(cp.InputError, match="no rows"):
+        cp.read_table(cp.Upload("t.csv", b"x\n\n"))

@@ -39,7 +39,7 @@ def split_text(data: bytes, expect: Collection[str]) -> tuple[pd.DataFrame, Layo
     if layout.names is not None:
         named = len(layout.names)
         firsts = [row[0] for row in rows[layout.start :] if any(row)]
-        has_last_cells = any(row[-1].strip() for row in rows[layout.start :] if len(row) == width)
+        has_last_cells = any(r[-1].strip() for r in rows[layout.start :] if r and len(r) == width)
         if width == named + 1 and has_last_cells and len({*firsts}) == len(firsts) > 1:
             layout = replace(layout, names=["", *layout.names])  # R leaves row names unheaded
         elif width > named and has_last_cells:

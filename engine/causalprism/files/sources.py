@@ -61,6 +61,11 @@ def decoded(data: bytes) -> str:
     return text
 
 
+def as_utf8(data: bytes) -> bytes:
+    """The text that ``decoded`` gives, in UTF-8. Plain ASCII already is, and is not copied."""
+    return data if data.isascii() and b"\0" not in data else decoded(data).encode()
+
+
 @contextmanager
 def naming(name: str) -> Iterator[None]:
     """Put the name of a file, or of a place in it, before any refusal."""

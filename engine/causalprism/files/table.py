@@ -10,12 +10,15 @@ from typing import Any, NoReturn
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from causalprism.arrays import Floats, Integers
 from causalprism.errors import InputError
 from causalprism.files.numbers import NotANumberError, parse_numbers
 from causalprism.files.spelling import cell_text
 from causalprism.phrases import listing
+
+_FIRST_ROWS = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +72,8 @@ class Table:
         cells = self.cells(column)
         if isinstance(cells.dtype, pd.CategoricalDtype):
             codes, values = cells.array.codes, cells.dtype.categories
+        elif isinstance(cells.dtype, pd.StringDtype) and len(cells) > 10 * _FIRST_ROWS:
+            return _distinct_texts(pa.array(cells))
         else:
             try:
                 codes, values = pd.factorize(cells)
@@ -115,6 +120,19 @@ class Table:
             codes, distinct = self.distinct(column)
             texts = pa.array(distinct, pa.string()).take(pa.array(codes, mask=codes < 0))
         return parse_numbers(texts, comma_is_decimal=self.separator == ";")
+
+
+def _distinct_texts(texts: Any) -> tuple[Integers, list[str]]:
+    """Looking cells up among the first rows' texts is quicker than building a dictionary."""
+    known = pc.unique(texts[:_FIRST_ROWS]).drop_null()
+    positions = pc.index_in(texts, known)
+    if not positions.null_count:
+        return positions.to_numpy(), known.to_pylist()
+    is_new = positions.is_null()
+    later, others = pd.arrays.ArrowStringArray(texts.filter(is_new)).factorize()
+    codes = positions.fill_null(-1).to_numpy().copy()
+    codes[np.asarray(is_new)] = np.where(later < 0, -1, later + len(known))
+    return codes, [*known.to_pylist(), *others.to_numpy()]
 
 
 def column_names(header: Sequence[object]) -> tuple[list[str], frozenset[str]]:

@@ -16,7 +16,7 @@ from causalprism.arrays import Booleans
 from causalprism.errors import InputError
 from causalprism.files.delimited import split_text
 from causalprism.files.layout import Layout, is_footnote
-from causalprism.files.sources import Source, Upload, decoded, load, naming, require_unpacked_size
+from causalprism.files.sources import Source, Upload, as_utf8, load, naming, require_unpacked_size
 from causalprism.files.spelling import cell_text
 from causalprism.files.table import Table, column_names
 from causalprism.phrases import plural
@@ -31,7 +31,7 @@ _PARQUET_START = b"PAR1\x15"
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _TOTALS = ("total", "totals", "grand total", "sum")
 _NOT_A_TABLE = re.compile(
-    r"""\s*(<\?xml|<!doctype|<html|%PDF|[\[{]\s*[\[{"]|(network|net|dag)\b[^\n{]*\s*\{)""", re.I
+    rb"""\s*(<\?xml|<!doctype|<html|%PDF|[\[{]\s*[\[{"]|(network|net|dag)\b[^\n{]*\s*\{)""", re.I
 )
 
 
@@ -68,12 +68,9 @@ def _file_table(file: Upload, expect: Collection[str]) -> Table:
 
         frame, layout, notes = split_workbook(file.data, expect)
         return _laid_out_table(file.name, frame, layout, notes, separator=None)
-    text = decoded(file.data)
-    if _NOT_A_TABLE.match(text[:1000]):
+    data = as_utf8(file.data)
+    if _NOT_A_TABLE.match(data[:1000]):
         raise InputError("This is not a table. Tables are CSV, TSV, xlsx or Parquet files.")
-    is_unchanged = text.isascii() and len(text) == len(file.data)  # which spares a copy
-    data = file.data if is_unchanged else text.encode()
-    del text
     frame, layout, separator = split_text(data, expect)
     return _laid_out_table(file.name, frame, layout, [], separator=separator)
 
@@ -134,7 +131,13 @@ def _without_gaps(frame: pd.DataFrame, header: list[str]) -> tuple[pd.DataFrame,
     if frame.empty:
         return frame, 0
     # The first column rules out nearly every row, so the others cost next to nothing.
-    suspects = frame[_is_among(frame.iloc[:, 0], "", header[0])]
+    first = frame.iloc[:, 0]
+    if isinstance(first.dtype, pd.StringDtype):
+        # Stripping every cell is slow. Blanks and all kinds of space sort outside ! to ~.
+        suspects = frame[(first < "!") | (first > "~") | first.str.startswith(header[0] or " ")]
+    else:
+        suspects = frame[first.isna()]
+    suspects = suspects[_is_among(suspects.iloc[:, 0], "", header[0])]
     if suspects.empty:
         return frame, 0
     columns = [cells for _, cells in suspects.items()]
