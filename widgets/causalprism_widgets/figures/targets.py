@@ -65,7 +65,6 @@ def target_matrix(result: Result, colours: Colours | None = None) -> Figure:
         margin={"t": top, "b": 46},
         barmode="overlay",
         showlegend=False,
-        uniformtext={"minsize": 9, "mode": "hide"},
         xaxis=category_axis(
             heads,
             domain=[0, split - 0.02],
@@ -180,6 +179,7 @@ def _cells(targets: list[Target], nodes: list[str], colours: Colours) -> list[Tr
             cells.append((row, len(nodes), f"+{len(others)}", others))
     columns = max([len(nodes), *(column + 1 for _, column, *_ in cells)])
     blanks = [(row, at - 0.46, 0.92) for row in range(len(targets)) for at in range(columns)]
+    letters = max(3, min(12, 52 // columns))  # plotly would shrink a longer state past reading
     fills = [colours(targets[row]) for row, *_ in cells]
     return [
         _bars(blanks, palette.PAGE, width=0.86, hoverinfo="skip"),
@@ -187,7 +187,7 @@ def _cells(targets: list[Target], nodes: list[str], colours: Colours) -> list[Tr
             [(row, column - 0.46, 0.92) for row, column, *_ in cells],
             fills,
             width=0.86,
-            text=[label(text, 10) for *_, text, _ in cells],
+            text=[label(text, letters) for *_, text, _ in cells],
             hovertext=[label(assignments(values), 90) for *_, values in cells],
             textfont={"color": [palette.text_on(fill) for fill in fills]},
             textposition="inside",

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from causalprism_widgets.yourdata.inputs import Inputs
+from causalprism_widgets.yourdata.inputs import Inputs, Sheet
 
 _STEPS = 200
 _MOST_CELLS_KEPT = 10**6
@@ -40,5 +40,5 @@ class History:
             self.present = self.future.pop()
 
 
-def _sheets(inputs: Inputs) -> set[object]:
+def _sheets(inputs: Inputs) -> set[Sheet | None]:
     return {inputs.tables.mixed, inputs.tables.baseline} - {None}

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from causalprism.errors import InputError
-from causalprism.files.groups import condition_rows
+from causalprism.files.groups import condition_rows, usual_controls
 from causalprism.files.observations import Experiment, match_tables
 from causalprism.files.spelling import identifier
 from causalprism.files.tables import Table, TableSource, read_table
@@ -61,6 +61,12 @@ class Tables:
             return list(condition_rows(self.mixed.table, self.reading.condition)[0])
         except InputError:
             return []
+
+    @property
+    def usual_control(self) -> str | None:
+        """The condition that is the baseline unless another is chosen."""
+        usual = usual_controls(self.conditions)
+        return usual[0] if len(usual) == 1 else None
 
 
 @dataclass(frozen=True)

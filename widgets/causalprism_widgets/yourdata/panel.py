@@ -186,7 +186,8 @@ def _inputs(
     reading: Reading,
 ) -> Inputs:
     if isinstance(model, Upload | str | os.PathLike):
-        sketch = Sketch.of(read_model(model), Path(getattr(model, "name", model)).name)
+        name = model.name if isinstance(model, Upload) else Path(model).name
+        sketch = Sketch.of(read_model(model), name)
     elif model is not None and model_nodes(model):
         sketch = (
             Sketch.of(model, "network.bif")

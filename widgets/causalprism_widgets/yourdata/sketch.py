@@ -23,7 +23,7 @@ DRAWN_NAME = "graph.dagitty"
 class Sketch:
     """Two sketches are equal if they differ only in where their nodes are drawn."""
 
-    model: Network | Graph = field(default_factory=nx.DiGraph)
+    model: Network | Graph = field(default_factory=Graph)
     file_name: str | None = None
     """The file that holds the model as it stands, if there is one."""
     positions: Mapping[str, Point] = field(default_factory=dict, compare=False)
