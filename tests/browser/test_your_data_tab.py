@@ -65,8 +65,7 @@ def test_from_files_to_a_table_and_a_report(tab, tmp_path):
     table = pd.read_csv(tab.download("Targets and weights (CSV)"))
     assert_planted(dict(zip(table["target"], table["weight"], strict=True)))
     report = shutil.copy(tab.download("Report"), tmp_path / "report.html")
-    page.context.set_offline(True)
-    tab.open(report.as_uri(), ready="cp-plot .bars")
+    tab.open(report.as_uri(), ready="cp-plot .bars")  # any outside request fails the test
     assert_planted(weights(page))
     expect(page.get_by_role("img", name="Targets")).to_contain_text("do(B=<script>)")
 
