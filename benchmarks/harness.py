@@ -29,3 +29,12 @@ def has_public_data(needed_for: str) -> bool:
 def print_table(title: str, rows: Iterable[Mapping[str, object]]) -> None:
     table = pd.DataFrame(list(rows)).to_string(index=False, float_format="{:.3g}".format, na_rep="")
     print(f"{title}\n{table}\n", flush=True)
+
+
+def seconds_in_turns(*works: Callable[[], object], budget: float = 6) -> list[float]:
+    """The least time of each work. They take turns, so that all meet the same load."""
+    start = time.perf_counter()
+    rounds = [[best_seconds(work, 1) for work in works]]
+    while len(rounds) < 7 and time.perf_counter() - start < budget:
+        rounds.append([best_seconds(work, 1) for work in works])
+    return [min(times) for times in zip(*rounds, strict=True)]
