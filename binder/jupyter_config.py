@@ -1,30 +1,9 @@
-"""What the app needs of a Jupyter server. ``causalprism-app`` gives its own server the same."""
+"""The settings of Binder's Jupyter server."""
 
 from tornado.web import RequestHandler
 from traitlets.config import Config
 
-from causalprism import limits
-
-c: Config = get_config()  # noqa: F821
-
-c.ServerApp.tornado_settings = {
-    # The server closes the socket, without a word, on a larger message. The default is 10 MB.
-    "websocket_max_message_size": 2 * limits.UPLOAD_BYTES,
-    "compress_response": True,
-    # With neither of these, Voilà uses its own MathJax in place of one from a CDN.
-    "mathjax_url": None,
-    "mathjax_config": None,
-}
-
-# Unlike Voilà's own template, this one loads nothing from another site.
-c.VoilaConfiguration.template = "causalprism"
-# Of the extensions left out, plotly's would double the download, as the panels bring their own
-# plotly.js, and Notebook's fails in a Voilà page.
-c.VoilaConfiguration.extension_allowlist = [
-    "@jupyter-widgets/jupyterlab-manager",
-    "@voila-dashboards/widgets-manager8",
-    "anywidget",
-]
+from causalprism_widgets.serving import TORNADO_SETTINGS, VOILA_SETTINGS
 
 
 def let_the_page_end_its_kernel(request: RequestHandler, notebook: object, cwd: str) -> None:
@@ -32,4 +11,6 @@ def let_the_page_end_its_kernel(request: RequestHandler, notebook: object, cwd: 
     _ = request.xsrf_token
 
 
-c.VoilaConfiguration.prelaunch_hook = let_the_page_end_its_kernel
+c: Config = get_config()  # noqa: F821
+c.ServerApp.tornado_settings = dict(TORNADO_SETTINGS)
+c.VoilaConfiguration.update(VOILA_SETTINGS, prelaunch_hook=let_the_page_end_its_kernel)

@@ -4,11 +4,9 @@ import os
 import re
 import secrets
 import shutil
-import subprocess
 import sys
 import time
 import tomllib
-from pathlib import Path
 from types import SimpleNamespace
 
 import nbformat
@@ -21,26 +19,9 @@ from uv import find_uv_bin
 
 import causalprism as cp
 from browsing import PATIENCE_MS, Visit, free_port, running
+from packaging_tools import ROOT, copy_project, run
 
-ROOT = Path(__file__).parents[2]
 BASE_URL = "/binder/jupyter/user/someone-causalprism-x1y2/"
-
-pytestmark = pytest.mark.xdist_group("binder")
-
-
-def run(*command, **options):
-    done = subprocess.run(command, capture_output=True, text=True, **options)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
-
-
-def copy_tracked_files(repository):
-    if not (ROOT / ".git").exists():
-        pytest.skip("Binder builds from a git repository, and this is not one")
-    for name in run("git", "ls-files", "-z", cwd=ROOT).split("\0"):
-        if (ROOT / name).is_file():
-            (repository / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(ROOT / name, repository / name)
 
 
 def build(repository, venv):
@@ -63,7 +44,7 @@ def build(repository, venv):
 def binder(browser, tmp_path_factory):
     folder = tmp_path_factory.mktemp("binder")
     repository, venv = folder / "home", folder / "venv"
-    copy_tracked_files(repository)
+    copy_project(repository)
     variables = build(repository, venv)
     port, token = free_port(), secrets.token_hex(16)
     command = [

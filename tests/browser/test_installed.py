@@ -1,7 +1,5 @@
 """Installed outside the checkout, the app opens."""
 
-import shutil
-import subprocess
 import sys
 import sysconfig
 import venv
@@ -10,24 +8,13 @@ from pathlib import Path
 import pytest
 
 from browsing import served_app
-
-ROOT = Path(__file__).parents[2]
-
-
-def run(*command, **options):
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, **options).stdout
+from packaging_tools import copy_project, run
 
 
 @pytest.fixture(scope="module")
 def repository(tmp_path_factory):
-    """A git repository of the files as they are now, committed or not."""
-    if not (ROOT / ".git").exists():
-        pytest.skip("this is not a git checkout")
     copy = tmp_path_factory.mktemp("repository")
-    for name in run("git", "ls-files", "-co", "--exclude-standard", cwd=ROOT).splitlines():
-        if (ROOT / name).is_file():
-            (copy / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(ROOT / name, copy / name)
+    copy_project(copy)
     run("git", "init", "-q", cwd=copy)
     run("git", "add", "-A", cwd=copy)
     run(

@@ -2,6 +2,7 @@ from . import figures as figures
 from . import lessons as lessons
 from .app import App as App
 from .lessons.mystery import MysteryMixture as MysteryMixture
+from .reports.impacts import impact_report as impact_report
 from .reports.mixtures import mixture_report as mixture_report
 from .stepper.handout import handout as handout
 from .stepper.lifting import LiftingStepper as LiftingStepper

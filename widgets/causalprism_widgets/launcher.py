@@ -15,8 +15,8 @@ from traitlets.config import Config
 from voila.app import Voila
 from voila.tornado.handler import TornadoVoilaHandler
 
-from causalprism import limits
 from causalprism_widgets import notebooks
+from causalprism_widgets.serving import TORNADO_SETTINGS, VOILA_SETTINGS
 
 _USUAL_PORT = 8866
 
@@ -78,17 +78,15 @@ def _config(port: int | None) -> Config:
             "open_browser": True,
             "log_level": "ERROR",
             "tornado_settings": {
-                "websocket_max_message_size": 2 * limits.UPLOAD_BYTES,
+                **TORNADO_SETTINGS,
                 "allow_remote_access": False,
-                "compress_response": True,
                 "ws_ping_interval": 0,  # loopback has no proxy to keep awake
             },
         },
         VoilaConfiguration={
-            "template": "causalprism",
+            **VOILA_SETTINGS,
             "kernel_spec_manager_class": _OwnKernel,
             "preheat_kernel": True,
-            "extension_denylist": ["jupyterlab-plotly"],
         },
         VoilaKernelManager={
             "kernel_pools_config": {notebooks.APP: {"pool_size": 1}, "default": {"pool_size": 0}},
