@@ -54,8 +54,8 @@ GROWTH = {
 
 
 def unpacking() -> Work:
-    piece = gzip.compress(bytes(10**7))
-    return partial(cp.read_table, cp.Upload("a.gz", piece * (limits.UNPACKED_BYTES // 10**7 + 50)))
+    packed = gzip.compress(bytes(limits.UNPACKED_BYTES + 1), compresslevel=1)
+    return partial(cp.read_table, cp.Upload("a.gz", packed))
 
 
 def parquet() -> Work:

@@ -83,7 +83,8 @@ class Visit:
             self.problems.append(f"outside request: {request.url}")
 
     def _note_console(self, message):
-        if message.type == "error":
+        # On this race of ipywidgets the page loads itself again; see voila-template/retry.js.
+        if message.type == "error" and "widget model not found" not in message.text:
             self.problems.append(f"{message.text} {message.location.get('url')}")
 
     def open(self, address, ready=".cp-narration"):

@@ -14,6 +14,8 @@ from pathlib import Path, PurePath
 from causalprism import limits
 from causalprism.errors import InputError
 
+_BEST_RATIO = 1032  # of deflate
+
 
 @dataclass(frozen=True)
 class Upload:
@@ -99,6 +101,12 @@ def require_unpacked_size(size: int) -> None:
 
 
 def _unpacked(data: bytes) -> bytes:
+    # A gzip file ends with its size, which gives a quick refusal. That may understate, so the
+    # pieces are counted as well.
+    if limits.UNPACKED_BYTES < int.from_bytes(data[-4:], "little") <= _BEST_RATIO * len(data):
+        raise InputError(
+            f"It unpacks past the limit of {limits.UNPACKED_BYTES:,} bytes, or is cut short."
+        )
     unpacked = io.BytesIO()
     try:
         with gzip.open(io.BytesIO(data)) as file:

@@ -123,6 +123,8 @@ def place_rows(
 
 def _elapsed(stamps: pd.Index) -> Floats:
     """Time since the first stamp, in seconds if it has a unit."""
+    if isinstance(stamps, pd.DatetimeIndex) and stamps.max().year - stamps.min().year > 200:
+        stamps = stamps.as_unit("us")  # a span in nanoseconds ends at 292 years
     since = (stamps - stamps.min()).to_numpy()
     elapsed: Floats = since / np.timedelta64(1, "s") if _has_unit(stamps) else since.astype(float)
     if not np.isfinite(elapsed).all():
