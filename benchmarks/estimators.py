@@ -30,6 +30,8 @@ PROTOCOL = [  # nodes, log2 of the rows, graph family, problems
     (12, 20, "scale-free", 20),
     (50, 14, "scale-free", 10),
 ]
+UNEQUAL = [(4, 100), (6, 40), (8, 30), (12, 20)]  # nodes, problems
+SMALL_BASELINE = 500
 UNPERTURBED = [(4, 14), (12, 10), (12, 14)]
 MOST_LIFTINGS = 20
 SACHS_BASELINE = [2, 7, 9]
@@ -43,18 +45,23 @@ SACHS_INTENDED = {
 }
 
 
-def problems(draw: Draw, label: str, rows: int, count: int, seed: int) -> Iterator[tuple]:
-    """Each as a network, a mixture, mixed rows, and as many baseline rows."""
+def problems(
+    draw: Draw, label: str, rows: int, count: int, seed: int, baseline_rows: int | None = None
+) -> Iterator[tuple]:
+    """Each as a network, a mixture, mixed rows, and baseline rows: by default as many."""
     for index in range(count):
         rng = np.random.default_rng([seed, zlib.crc32(label.encode()), rows, index])
         network, mixture = draw(seed=rng)
         mixed = cp.sample(network, mixture, rows=rows, seed=rng)
-        yield network, mixture, mixed, cp.sample(network, rows=rows, seed=rng)
+        yield network, mixture, mixed, cp.sample(network, rows=baseline_rows or rows, seed=rng)
 
 
-def accuracy(draw: Draw, label: str, power: int, count: int, seed: int) -> dict[str, object]:
+def accuracy(
+    draw: Draw, label: str, power: int, count: int, seed: int, baseline_rows: int | None = None
+) -> dict[str, object]:
     ours, papers, covered, named, seconds = [], [], [], [], []
-    for network, mixture, mixed, baseline in problems(draw, label, 2**power, count, seed):
+    drawn = problems(draw, label, 2**power, count, seed, baseline_rows)
+    for network, mixture, mixed, baseline in drawn:
         start = time.process_time()
         result = cp.disentangle(network, mixed, baseline=baseline)
         seconds.append(time.process_time() - start)
@@ -87,6 +94,14 @@ def protocol(options: argparse.Namespace) -> None:
         draw, runs = partial(cp.random_problem, nodes, family=family), scaled(count, options)
         lines.append(accuracy(draw, f"{nodes} nodes, {family}", power, runs, options.seed))
     print_table("The paper's protocol (paper's: recall / precision / misplaced)", lines)
+
+
+def unequal(options: argparse.Namespace) -> None:
+    lines = []
+    for nodes, count in UNEQUAL:
+        draw, runs = partial(cp.random_problem, nodes), scaled(count, options)
+        lines.append(accuracy(draw, f"{nodes} nodes", 16, runs, options.seed, SMALL_BASELINE))
+    print_table(f"The same protocol with only {SMALL_BASELINE} baseline rows", lines)
 
 
 def published(options: argparse.Namespace) -> None:
@@ -198,7 +213,8 @@ def scaled(count: int, options: argparse.Namespace) -> int:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (protocol, published, unperturbed, sachs, speed)}
+    in_order = (protocol, unequal, published, unperturbed, sachs, speed)
+    parts = {part.__name__: part for part in in_order}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("networks", nargs="*", type=Path, help="more BIF files")
     parser.add_argument("--only", choices=parts, action="append", help="run just this part")

@@ -25,6 +25,14 @@ CHAIN = cp.Network(
 HIT = cp.Mixture([({}, 0.5), ({"B": "1"}, 0.3), ({"A": "0", "C": "2"}, 0.2)])
 
 
+def one_node(weight, baseline_rows, rows=1e6, p=0.3):
+    """Exact counts of a lone node that is set to "on" in a share ``weight`` of the rows."""
+    f = p + weight * (1 - p)
+    mixed = pd.DataFrame({"X": ["on", "off"], "n": [f * rows, (1 - f) * rows]})
+    baseline = mixed.assign(n=[p * baseline_rows, (1 - p) * baseline_rows])
+    return cp.disentangle(nx.empty_graph(["X"], nx.DiGraph), mixed, baseline=baseline, counts="n")
+
+
 def solved(network, mixture, rows, *, baseline_rows=None, seed=1, **options):
     mixed = cp.sample(network, mixture, rows=rows, seed=seed)
     baseline = cp.sample(network, rows=baseline_rows or rows, seed=seed + 1000)
@@ -75,6 +83,10 @@ class TestRecovery:
         result = solved(network, mixture, rows, baseline_rows=baseline_rows)
         assert set(result.mixture.targets) == set(mixture.targets)
 
+    def test_a_target_that_the_cpds_can_absorb(self):
+        # It is 4 standard errors of the baseline, but almost nothing under the pooled CPD.
+        assert one_node(0.042, 4000).mixture.weight({"X": "on"}) == pytest.approx(0.042, abs=0.003)
+
     def test_both_values_of_a_node_with_an_informative_parent(self):
         mixture = cp.Mixture([({}, 0.45), ({"B": "0"}, 0.35), ({"B": "1"}, 0.2)])
         assert set(solved(CHAIN, mixture, 20_000).mixture.targets) == set(mixture.targets)
@@ -112,12 +124,14 @@ class TestIntervals:
         p, weight, rows = 0.3, 0.4, 1e5
         f = p + weight * (1 - p)
         variance = f * (1 - f) / rows + (1 - weight) ** 2 * p * (1 - p) / baseline_rows
-        mixed = pd.DataFrame({"X": ["on", "off"], "n": [f * rows, (1 - f) * rows]})
-        baseline = mixed.assign(n=[p * baseline_rows, (1 - p) * baseline_rows])
-        graph = nx.empty_graph(["X"], nx.DiGraph)
-        line = cp.disentangle(graph, mixed, baseline=baseline, counts="n").to_frame().iloc[1]
+        line = one_node(weight, baseline_rows, rows, p).to_frame().iloc[1]
         assert (line.target, line.weight) == ("do(X=on)", pytest.approx(weight, abs=1e-3))
         assert line.high - line.low == pytest.approx(2 * 1.96 * variance**0.5 / (1 - p), rel=0.01)
+
+    def test_the_interval_allows_for_a_target_that_is_too_weak_to_report(self):
+        result = one_node(0.03, 4000)  # 2.9 standard errors
+        assert result.mixture.targets == ({},)
+        assert result.intervals[0][0] == pytest.approx(0.97, abs=0.003)
 
     def test_coverage_with_a_small_baseline(self):
         covered = []
@@ -181,6 +195,14 @@ class TestAmbiguities:
         assert result.stand_in(hidden) == {"B": "1"}
         assert result.stand_in({"A": "0"}) is None
         assert any("D=1" in remark for remark in result.remarks())
+
+    def test_a_doubt_that_many_targets_share_is_printed_once(self):
+        stuck = cp.Node("D", ["0", "1"], cpd=[0, 1])
+        result = solved(cp.Network([*CHAIN, stuck]), HIT, 8000)
+        assert all(result.stand_in({**target, "D": "1"}) == target for target in HIT.targets)
+        (remark,) = [remark for remark in result.remarks() if "D=1" in remark]
+        assert remark.startswith("In 3 targets")
+        assert "D=1 (in 3)" in remark
 
     def test_a_root_set_in_its_natural_proportions_is_no_intervention(self):
         result = solved(CHAIN, cp.Mixture([({"A": "0"}, 0.5), ({"A": "1"}, 0.5)]), 8000)

@@ -12,6 +12,7 @@ from scipy import optimize, special
 import causalprism as cp
 from causalprism.files.observations import observe
 from causalprism.mixtures.likelihood.fit import fit_weights
+from causalprism.mixtures.likelihood.joint import Joint
 from causalprism.mixtures.likelihood.price import Prices
 from causalprism.mixtures.likelihood.prior import choose_prior
 from causalprism.mixtures.likelihood.sample import thinned_counts, unwatched
@@ -75,6 +76,16 @@ def test_the_evidence_is_close_to_the_exact_bayes_factor():
     labels = np.log(special.comb(60, k)) + k * math.log(weight) + (100 - k) * math.log1p(-weight)
     exact = special.logsumexp(natural + labels) - natural[0]
     assert hit.evidence - null.evidence == pytest.approx(exact, abs=0.1)
+
+
+def test_the_joint_model_gives_the_variance_of_two_proportions():
+    """One node, at π = 0: π = (f − p) / (1 − p), and both f and p are sample proportions."""
+    network = cp.Network([cp.Node("X", ["on", "off"], cpd=[0.5, 0.5])])
+    baseline = pd.DataFrame({"X": ["on"] * 300 + ["off"] * 700})
+    null = fitted(observe(network, pd.concat([baseline] * 20), baseline), [{}])
+    model = Joint(null, [null.sample.values.coded({"X": "on"})]).model
+    variance = 0.3 * 0.7 * (1 / 1000 + 1 / 20_000) / 0.7**2
+    assert model.covariance([0, 1])[1, 1] == pytest.approx(variance, rel=0.02)
 
 
 @pytest.mark.parametrize("strength", [0.1, 1, 6])

@@ -4,7 +4,8 @@ Setting a node to the value that it would take anyway changes nothing. Nor does 
 of its values in their natural proportions, where those are the same in every row.
 """
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,6 +20,7 @@ from causalprism.phrases import listing
 
 _NEARLY_ALWAYS = 0.9
 _NOTABLE_WEIGHT = 0.05
+_MOST_SPELT_OUT = 2
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,33 @@ def ambiguities(fit: Fit, network: Network) -> tuple[Ambiguity, ...]:
     targets = [fit.sample.values.named(fit.targets[index]) for index in order]
     forced = [one for index in order for one in _forced(fit, index, prices)]
     return (*forced, *(one for t in targets for one in _proportional(network, t, targets)))
+
+
+def folded(found: Sequence[Ambiguity]) -> list[str]:
+    """Their sentences, with one for all of a kind where many targets have the same doubt."""
+    doubts = [one for one in found if not one.passed]
+    unset = [one for one in doubts if one.target.within(one.alternatives[0])]
+    needless = [one for one in doubts if one not in unset]
+    sentences = []
+    for kind, summary in (
+        (unset, "setting a value that is nearly always there anyway could go unnoticed"),
+        (needless, "a value that is reported as set may come from the CPDs alone"),
+    ):
+        if len(kind) <= _MOST_SPELT_OUT:
+            sentences += [one.sentence for one in kind]
+            continue
+        pairs = Counter(
+            pair
+            for one in kind
+            for other in one.alternatives
+            for pair in other.items() ^ one.target.items()
+        )
+        words = listing((f"{'='.join(pair)} (in {n})" for pair, n in pairs.most_common()), most=5)
+        sentences.append(
+            f"In {len(kind)} targets, {summary}: {words}. The ambiguities give each target's own."
+        )
+    # Nearly every target has rivals that break exclusion, so only the first are spelt out.
+    return sentences + [one.sentence for one in found if one.passed][:_MOST_SPELT_OUT]
 
 
 def _forced(fit: Fit, index: int, prices: Prices) -> Iterator[Ambiguity]:
@@ -70,7 +99,7 @@ def _invisible(fit: Fit, index: int, holding: Holding, prices: Prices) -> Boolea
     """
     tables, values, counts = fit.tables, fit.sample.values, fit.cpds.counts
     held, rows = holding.held.sum() + 1e-300, tables.totals(holding.tally)
-    totals = tables.divisors(counts)[tables.setting]
+    totals = fit.divisors[tables.setting]
     exceptions = rows * np.clip(1 - counts / totals, 1e-12, 1)
     expected = np.bincount(tables.value, exceptions, len(values)) + 1e-12
     # A row that may belong to another target counts for less.

@@ -47,15 +47,15 @@ def _estimate(
     baseline = observations.baseline
     baseline = None if baseline is None else distinct(network, baseline, watch.pulse)
     sample, tables = tabulate(network, mixed, baseline, watch.pulse)
-    fit = search(sample, tables, rng, part(watch, 0.05, 0.85))
+    fit, rivals = search(sample, tables, rng, part(watch, 0.05, 0.85))
 
     watch(0.85, "Working out the intervals")
-    weights, bounds = fit.weights, intervals(fit)
+    weights, bounds = fit.weights, intervals(fit, rivals)
     order = np.argsort(-weights, kind="stable")
     targets = [fit.targets[index] for index in order]
     mixture = Mixture(zip(map(sample.values.named, targets), weights[order], strict=True))
     watch(0.92, "Checking the model")
-    rivals = ambiguities(fit, network)
+    doubts = ambiguities(fit, network)
     if baseline is None:
         found = [checks.impossible_rows(fit)]
     else:
@@ -81,7 +81,7 @@ def _estimate(
         notes=observations.notes,
         mixed=observations.mixed,
         checks=(*found, checks.enough_rows(fit), checks.simplicity(mixture, shares)),
-        ambiguities=rivals,
+        ambiguities=doubts,
         stability=shares,
         resamples=resamples,
     )

@@ -46,6 +46,11 @@ class Fit:
         """The log-likelihood of both samples, up to a constant."""
         return float(self.sample.counts @ self.log_fit) + self.cpds.evidence
 
+    @cached_property
+    def divisors(self) -> Floats:
+        """For each CPD row, what its counts are divided by."""
+        return self.tables.divisors(self.cpds.counts)
+
     @property
     def mixture(self) -> dict[Coded, float]:
         return dict(zip(self.targets, self.weights.tolist(), strict=True))

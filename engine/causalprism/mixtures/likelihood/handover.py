@@ -12,7 +12,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from causalprism.arrays import Floats, Integers
+from causalprism.arrays import Floats
 from causalprism.mixtures.likelihood.fit import Fit, Move
 from causalprism.mixtures.likelihood.holding import Holding
 from causalprism.mixtures.likelihood.special import log_gamma
@@ -40,8 +40,8 @@ def handovers(fit: Fit) -> Iterator[tuple[Move, float]]:
         assert move.new is not None
         freed = np.zeros(len(fit.cpds.counts))
         for target in move.gone - {move.new}:
-            nodes = node_of[list(target - move.new)]
-            freed += holdings[target].tally * np.isin(fit.tables.node, nodes)
+            is_freed = fit.sample.values.sets(target - move.new)
+            freed += holdings[target].tally * is_freed[fit.tables.node]
         yield move, _change(fit, freed).sum() + _labels_saved(fit, move)
 
 
@@ -75,16 +75,16 @@ def _labels_saved(fit: Fit, move: Move) -> float:
 
 def _change(fit: Fit, added: Floats) -> Floats:
     """For each node, the change in its marginal likelihood when the cells gain ``added``."""
-    tables, nodes = fit.tables, len(fit.sample.codes)
-
-    def by_node(counts: Floats, more: Floats, node: Integers) -> Floats:
-        changed = np.flatnonzero(more)
-        before, after = log_gamma(np.array([counts[changed], counts[changed] + more[changed]]))
-        return np.bincount(node[changed], after - before, nodes).astype(float)
-
-    counts = fit.cpds.counts
-    totals, more = tables.divisors(counts), np.add.reduceat(added, tables.starts)
-    return by_node(counts, added, tables.node) - by_node(totals, more, tables.node[tables.starts])
+    tables, cells = fit.tables, (added != 0).nonzero()[0]
+    by_row = np.bincount(tables.setting[cells], added[cells])
+    rows = (by_row != 0).nonzero()[0]
+    counts = np.concatenate([fit.cpds.counts[cells], fit.divisors[rows]])
+    more = np.concatenate([added[cells], by_row[rows]])
+    before, after = log_gamma(np.array([counts, counts + more]))
+    change = after - before
+    change[len(cells) :] *= -1
+    nodes = tables.node[np.concatenate([cells, tables.starts[rows]])]
+    return np.bincount(nodes, change, len(fit.sample.codes)).astype(float)
 
 
 def _growth(fit: Fit, holding: Holding) -> dict[int, float]:

@@ -5,6 +5,8 @@ variance of their score over the unknown labels. Only rows whose target is in do
 variance, and they tie the weights to the CPDs.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from causalprism.arrays import Floats
@@ -15,8 +17,11 @@ _CERTAIN = 1e-3
 _MOST_STEPS = 40
 
 
-def intervals(fit: Fit) -> Floats:
-    """95% intervals: Wilson's, for as many labelled rows as would give the same variance."""
+def intervals(fit: Fit, rivals: Sequence[Fit] = ()) -> Floats:
+    """95% intervals: Wilson's, for as many labelled rows as would give the same variance.
+
+    Each is stretched by as much as any of the ``rivals`` moves that weight.
+    """
     weights = fit.weights
     spread = weights * (1 - weights)
     rows = np.full(len(weights), fit.sample.total)
@@ -24,14 +29,16 @@ def intervals(fit: Fit) -> Floats:
         rows = np.clip(spread / _variances(fit), 1e-9, rows)
     centre = weights + _Z**2 / (2 * rows)
     reach = _Z * np.sqrt(spread / rows + (_Z / (2 * rows)) ** 2)
-    low, high = np.clip(np.array([centre - reach, centre + reach]) / (1 + _Z**2 / rows), 0, 1)
-    return np.column_stack([np.minimum(low, weights), np.maximum(high, weights)])
+    low, high = np.array([centre - reach, centre + reach]) / (1 + _Z**2 / rows)
+    shifts = [[one.mixture.get(t, 0.0) for t in fit.targets] for one in (fit, *rivals)] - weights
+    low, high = low + shifts.min(axis=0), high + shifts.max(axis=0)
+    return np.column_stack([low.clip(0, weights), high.clip(weights, 1)])
 
 
 def _variances(fit: Fit) -> Floats:
     information = fit.model().curvature
     if not fit.tables.known:
-        information -= _Doubt(fit).lost_to_cpds() / np.outer(fit.weights, fit.weights)
+        information = information - _Doubt(fit).lost_to_cpds() / np.outer(fit.weights, fit.weights)
     # At this scale labelled rows would give the identity, and a flat direction gives about 0.
     scale = np.sqrt(fit.weights / fit.sample.total)
     strengths, axes = np.linalg.eigh(information * np.outer(scale, scale))

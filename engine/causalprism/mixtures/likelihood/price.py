@@ -7,6 +7,7 @@ targets like it, and a margin that grows slowly with the rows.
 import math
 from collections import Counter
 from collections.abc import Collection
+from functools import cache
 
 import numpy as np
 
@@ -46,7 +47,7 @@ class Prices:
     def total(self, targets: Collection[Coded]) -> float:
         used = Counter(self._node[value] for value in EMPTY.union(*targets))
         exclusion = math.fsum(_exclusion(self._sizes[node], n) for node, n in used.items())
-        rebates = sum(map(_rebate, range(1 + sum(map(bool, targets)))))
+        rebates = _rebates(sum(map(bool, targets)))
         return math.fsum(map(self._alone, targets)) + exclusion - rebates
 
     def _alone(self, target: Coded) -> float:
@@ -56,11 +57,18 @@ class Prices:
         return self._known[target]
 
 
+@cache
+def _rebates(count: int) -> float:
+    return sum(map(_rebate, range(1 + count)))
+
+
+@cache
 def _rebate(position: int) -> float:
     """There are k! times fewer sets of k targets than lists of them, so the first is dearest."""
     return math.log(min(max(position, 1), _MOST_REBATED))
 
 
+@cache
 def _exclusion(states: int, used: int) -> float:
     """Minus the log of the chance that a node's excluded value is among those left unused."""
     if used == states:

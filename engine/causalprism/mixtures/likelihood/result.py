@@ -8,16 +8,13 @@ import numpy as np
 import pandas as pd
 
 from causalprism.arrays import Floats
-from causalprism.mixtures.likelihood.ambiguity import Ambiguity
+from causalprism.mixtures.likelihood.ambiguity import Ambiguity, folded
 from causalprism.mixtures.likelihood.checks import Check
 from causalprism.mixtures.likelihood.sample import spans, unwatched
 from causalprism.mixtures.likelihood.tables import IMPOSSIBLE
 from causalprism.mixtures.mixture import Target
 from causalprism.mixtures.result import Result
 from causalprism.network.rows import Rows
-from causalprism.phrases import plural
-
-_MOST_DOUBTS = 14
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -69,13 +66,7 @@ class Estimate(Result):
 
     def remarks(self) -> tuple[str, ...]:
         warnings = [check.sentence for check in self.checks if not check.passed]
-        doubts = [one.sentence for one in self.ambiguities if not one.passed]
-        if len(doubts) > _MOST_DOUBTS:
-            rest = plural(len(doubts) - _MOST_DOUBTS, "more such doubt")
-            doubts[_MOST_DOUBTS:] = [f"The lighter targets leave {rest}; see the ambiguities."]
-        # Nearly every target has rivals that break exclusion, so only the first are spelt out.
-        settled = [one.sentence for one in self.ambiguities if one.passed][:2]
-        return (*super().remarks(), *warnings, *doubts, *settled)
+        return (*super().remarks(), *warnings, *folded(self.ambiguities))
 
     def to_dict(self) -> dict[str, Any]:
         plain = super().to_dict()

@@ -2,10 +2,12 @@
 
 from dataclasses import replace
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from causalprism.mixtures.likelihood.fit import Fit, fit_weights
+from causalprism.mixtures.likelihood.polish import polished
 from causalprism.mixtures.likelihood.price import Prices
 from causalprism.mixtures.likelihood.propose import propose
 from causalprism.mixtures.likelihood.sample import Sample
@@ -16,13 +18,20 @@ from causalprism.mixtures.likelihood.vetting import vetted
 from causalprism.progress import Progress, part
 
 _FIRST_ROWS = 2**14
+_SKETCH_ROWS = 2**11
 _FEWEST_ROWS = 2**10
 _GROWTH = 64
 _MOST_ROUNDS = 8
 _MOST_SKETCHES = 4
 
 
-def search(sample: Sample, tables: Tables, rng: np.random.Generator, progress: Progress) -> Fit:
+class Found(NamedTuple):
+    fit: Fit
+    rivals: list[Fit]
+    """Fits with other targets that the data do not rule out. Only a small baseline has them."""
+
+
+def search(sample: Sample, tables: Tables, rng: np.random.Generator, progress: Progress) -> Found:
     """Search a small part of the rows first, so that all of them need only a round or two."""
     stages = [sample.thinned(rows, rng) for rows in _stage_sizes(sample, tables)] + [sample]
     ends = np.cumsum([0, *map(len, stages)]) / sum(map(len, stages))
@@ -31,12 +40,17 @@ def search(sample: Sample, tables: Tables, rng: np.random.Generator, progress: P
         prices = Prices(stage.values, stage.total)
         if fit is None:
             progress(0, "Searching for targets")
-            fit = _sketch(fit_weights(stage, tables, tables.start(stage), {EMPTY: 1.0}), prices)
+            fit = _sketch(stage, tables, rng)
         else:
             fit = _carried_over(fit, stage)
         fit = _climb(fit, prices, part(progress, *span))
     assert fit is not None
-    return vetted(fit, prices).settled(within=0.02)
+    fit, rivals = polished(fit, prices) if _has_small_baseline(sample, tables) else (fit, [])
+    return Found(vetted(fit, prices).settled(within=0.02), rivals)
+
+
+def _has_small_baseline(sample: Sample, tables: Tables) -> bool:
+    return 2 * tables.baseline_rows < sample.total
 
 
 def _stage_sizes(sample: Sample, tables: Tables) -> list[int]:
@@ -53,16 +67,21 @@ def _carried_over(fit: Fit, sample: Sample) -> Fit:
     """The targets and CPDs of ``fit``, on more rows."""
     tables, start = fit.tables, {EMPTY: 0.0} | fit.mixture
     fit = fit_weights(sample, tables, tables.start(sample, fit.cpds.counts), start)
-    if 2 * tables.baseline_rows < sample.total:
+    if _has_small_baseline(sample, tables):
         # A prior that suits a small baseline may not suit these rows, and targets would mend it.
         fit = fit.swept()
         fit = replace(fit, tables=tables.retuned(fit.cpds.counts, sample.pulse))
     return fit
 
 
-def _sketch(fit: Fit, prices: Prices) -> Fit:
+def _sketch(sample: Sample, tables: Tables, rng: np.random.Generator) -> Fit:
     """Add targets under the baseline's CPDs, before the CPDs can learn to imitate them."""
-    noise = 1 + fit.sample.total / fit.tables.baseline_rows
+    if len(sample) > 2 * _SKETCH_ROWS:
+        # The heavy targets show in a few rows, and the climb finds the light ones.
+        rough = _sketch(sample.thinned(_SKETCH_ROWS, rng), tables, rng)
+        return fit_weights(sample, tables, tables.start(sample), {EMPTY: 0.0} | rough.mixture)
+    fit = fit_weights(sample, tables, tables.start(sample), {EMPTY: 1.0})
+    prices, noise = Prices(sample.values, sample.total), 1 + sample.total / tables.baseline_rows
     for _ in range(_MOST_SKETCHES):
         before, fit = fit, _grown(fit, prices, noise)
         if merit(fit, prices) - merit(before, prices) < 100 * noise:

@@ -47,7 +47,7 @@ def _search_again(
     mixed = distinct(network, _resampled(mixed, rng), pulse)
     baseline = None if baseline is None else _resampled(baseline, rng)
     with one_thread():
-        return search(*tabulate(network, mixed, baseline, pulse), rng, silent).targets
+        return search(*tabulate(network, mixed, baseline, pulse), rng, silent).fit.targets
 
 
 def _resampled(rows: Rows, rng: np.random.Generator) -> Rows:

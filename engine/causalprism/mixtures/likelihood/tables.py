@@ -65,7 +65,7 @@ class Tables:
 
     def divisors(self, counts: Floats) -> Floats:
         """For each CPD row, what its ``counts`` are divided by."""
-        return np.asarray(np.add.reduceat(counts, self.starts) - self.waived)
+        return np.asarray(np.bincount(self.setting, counts) - self.waived)
 
     @property
     def known(self) -> bool:

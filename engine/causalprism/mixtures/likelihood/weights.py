@@ -14,6 +14,8 @@ from causalprism.mixtures.likelihood.sample import Sample
 
 _CLOSE_ENOUGH = 0.01
 """In nats. It is a seventh of a standard error, and the step that sees it is still taken."""
+_AS_PROMISED = 0.02
+"""A full step that gains what it promised, to within this many nats, has left far less."""
 _RIDGE = 1e-9
 _MOST_STEPS = 60
 _TINY = 1e-300
@@ -92,8 +94,9 @@ def best_weights(sample: Sample, ratios: Floats, start: Floats) -> Floats:
                 break
         else:
             break
+        as_promised = length == 1 and abs(value - reached - promised) < _AS_PROMISED
         weights, reached = moved, value
-        if promised < _CLOSE_ENOUGH:
+        if promised < _CLOSE_ENOUGH or as_promised:
             break
         if promised > 5:
             # Far from the top, Newton can only double a weight that is too small.
