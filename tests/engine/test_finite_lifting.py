@@ -28,6 +28,11 @@ def test_rows_in_the_exact_proportions_give_c1():
     assert cp.score(problem.mixture, result.mixture).misplaced_weight < 1e-12
 
 
+def test_a_pgmpy_model_brings_its_cpds():
+    result = cp.disentangle(COIN.to_pgmpy(), tosses(70, 30), method="lifting")
+    assert result.mixture.weight({"A": "h"}) == pytest.approx(0.4)
+
+
 def test_candidates_and_residuals_by_hand():
     # b = (0.2, −0.2). With x_h = 0 the line gives (0, −0.4), clipped to 0; with x_t = 0, (0.4, 0).
     (system,) = cp.disentangle(COIN, tosses(70, 30), method="lifting").systems
@@ -105,6 +110,7 @@ def test_recall_is_near_the_papers_at_four_nodes():
     ("options", "message"),
     [
         ({"method": "lifting", "epsilon": -1}, "ε is -1"),
+        ({"method": "lifting", "epsilon": "small"}, "are numbers"),
         ({"method": "lifting", "delta": 0}, "δ is 0"),
         ({"method": "lifting", "resamples": 5}, "belongs to the likelihood method"),
         ({"epsilon": 0.1}, "belong to the lifting method"),

@@ -1,5 +1,6 @@
 """The data that ``<cp-graph>`` and ``<cp-graph-editor>`` draw."""
 
+import itertools
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -32,6 +33,11 @@ def drawing(
     }
 
 
-def cycle_edges(cycle: list[str]) -> list[tuple[str, str]]:
-    """The edges around a refused cycle. The last is the one that would have closed it."""
-    return list(zip(cycle, cycle[1:] + cycle[:1], strict=True))
+def mark_cycle(
+    cycle: list[str], nodes: dict[str, dict[str, Any]], edges: dict[tuple[str, str], dict[str, Any]]
+) -> None:
+    """Show a refused cycle, with the edge that would have closed it."""
+    nodes |= {name: {"kind": "fault"} for name in cycle}
+    edges |= {edge: {"kind": "fault"} for edge in itertools.pairwise(cycle)}
+    if cycle:
+        edges[cycle[-1], cycle[0]] = {"kind": "fault refused"}

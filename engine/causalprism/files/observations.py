@@ -77,6 +77,8 @@ def match_tables(
     are the baseline. ``counts`` names a column that weights the rows. ``levels`` cuts numeric
     columns at the baseline's quantiles. ``columns`` gives a node's column where the names differ.
     """
+    if getattr(model, "cpds", None):  # a pgmpy model is a DiGraph too, but not a bare one
+        model = Network.from_pgmpy(model)
     known = model.states if isinstance(model, Network) else {}
     nodes = model_nodes(model)
     given = {

@@ -51,6 +51,8 @@ class Mixture:
     """
 
     def __init__(self, components: Iterable[tuple[Mapping[str, str], float]]) -> None:
+        if not isinstance(components, Iterable):
+            raise InputError(f"A mixture is a list of (target, weight) pairs; got {components!r}.")
         weights: dict[Target, float] = {}
         for component in components:
             target, weight = checked_component(component)

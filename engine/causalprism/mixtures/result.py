@@ -21,6 +21,8 @@ class Result:
     """The network that was used, with its estimated CPDs if there was a baseline."""
     intervals: tuple[tuple[float, float], ...] | None = None
     """A 95% interval for each weight, where the method gives one."""
+    steps: tuple[Any, ...] = ()
+    """What the stepper shows. Only lifting has steps."""
     rows: float | None = None
     baseline_rows: float | None = None
     rows_left_out: int = 0

@@ -8,7 +8,7 @@ from causalprism.arrays import Codes, Seed
 from causalprism.errors import InputError
 from causalprism.mixtures.mixture import NO_INTERVENTION, Mixture
 from causalprism.mixtures.probability import forced_codes
-from causalprism.network.model import Network
+from causalprism.network.model import Network, require_nodes
 
 # Few enough rows for the working arrays to stay in the processor's cache.
 _BATCH = 2**15
@@ -18,7 +18,9 @@ def sample(
     network: Network, mixture: Mixture | None = None, *, rows: int, seed: Seed = None
 ) -> pd.DataFrame:
     """Independent rows, each hit by a target drawn from ``mixture``. Columns are categorical."""
-    codes = sample_codes(network, mixture or NO_INTERVENTION, rows, generator(seed))
+    require_nodes(network)
+    hits = NO_INTERVENTION if mixture is None else Mixture(mixture)
+    codes = sample_codes(network, hits, rows, generator(seed))
     columns = {
         node.name: pd.Categorical.from_codes(codes[node.name], pd.Index(node.states))
         for node in network

@@ -37,11 +37,7 @@ class Canvas(NetworkPanel):
             for name, state in picked.target.items():
                 nodes[name] |= {"colour": palette.series(picked.colour), "value": state}
             edges |= {edge: {"kind": "cut"} for edge in edges if edge[1] in picked.target}
-        if self._cycle:
-            nodes |= {name: {"kind": "fault"} for name in self._cycle}
-            *existing, refused = graphs.cycle_edges(self._cycle)
-            edges |= {edge: {"kind": "fault"} for edge in existing}
-            edges[refused] = {"kind": "fault refused"}
+        graphs.mark_cycle(self._cycle, nodes, edges)
         view = f"{self.store.openings} {self._layouts}"
         graph = graphs.drawing(
             problem.positions, edges, nodes, edges, view=view, isPicking=bool(picked)

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import time
-from collections import deque
 from collections.abc import Callable, Hashable
 
 from causalprism.errors import InputError
 from causalprism.mixtures.examples import example
 from causalprism.mixtures.problem import Problem
+from causalprism_widgets.history import History
 from causalprism_widgets.view import View, one_change
 
-_UNDO_STEPS = 200
 _GESTURE_SECONDS = 1.5
 
 
@@ -19,9 +18,7 @@ class Store:
     """Panels that share a store stay in step. Set ``problem`` to change them all from Python."""
 
     def __init__(self, problem: Problem) -> None:
-        self._problem = problem
-        self._past: deque[Problem] = deque(maxlen=_UNDO_STEPS)
-        self._future: list[Problem] = []
+        self._history = History(problem)
         self._watchers: list[Callable[[], object]] = []
         self._gesture: tuple[Hashable, float] = (None, 0.0)
         self._node: str | None = None
@@ -39,7 +36,7 @@ class Store:
 
     @property
     def problem(self) -> Problem:
-        return self._problem
+        return self._history.present
 
     @problem.setter
     def problem(self, problem: Problem) -> None:
@@ -48,22 +45,22 @@ class Store:
     @property
     def node(self) -> str | None:
         """The selected node. Unless the network is empty, there always is one."""
-        network = self._problem.network
+        network = self.problem.network
         return self._node if self._node in network else next(reversed(network.order), None)
 
     @property
     def component(self) -> int | None:
         """The place of the component whose values are being picked."""
         index = self._component
-        return index if index is not None and index < len(self._problem.components) else None
+        return index if index is not None and index < len(self.problem.components) else None
 
     @property
     def can_undo(self) -> bool:
-        return bool(self._past)
+        return bool(self._history.past)
 
     @property
     def can_redo(self) -> bool:
-        return bool(self._future)
+        return bool(self._history.future)
 
     def watch(self, watcher: Callable[[], object]) -> None:
         """Call ``watcher`` after each change."""
@@ -76,33 +73,26 @@ class Store:
         """
         last, at = self._gesture
         continues = gesture and gesture == last and time.monotonic() - at < _GESTURE_SECONDS
-        changed = change(self._past[-1] if continues else self._problem)
-        if changed == self._problem:
-            return
-        if not continues:
-            self._past.append(self._problem)
-        self._future.clear()
-        self._show(changed)
-        self._gesture = (gesture, time.monotonic())
+        changed = change(self._history.past[-1] if continues else self.problem)
+        if changed != self.problem:
+            (self._history.amend if continues else self._history.record)(changed)
+            self._announce(gesture)
 
     def open(self, problem: Problem, *, can_undo: bool = True) -> None:
         """Replace the problem whole."""
-        if can_undo and problem != self._problem:
-            self._past.append(self._problem)
-        self._future.clear()
+        is_step = can_undo and problem != self.problem
+        (self._history.record if is_step else self._history.amend)(problem)
         self._node = self._component = None
         self.openings += 1
-        self._show(problem)
+        self._announce()
 
     def undo(self) -> None:
-        if self._past:
-            self._future.append(self._problem)
-            self._show(self._past.pop())
+        self._history.undo()
+        self._announce()
 
     def redo(self) -> None:
-        if self._future:
-            self._past.append(self._problem)
-            self._show(self._future.pop())
+        self._history.redo()
+        self._announce()
 
     def select_node(self, name: str) -> None:
         self._node = name
@@ -112,8 +102,8 @@ class Store:
         self._component = index
         self._notify()
 
-    def _show(self, problem: Problem) -> None:
-        self._problem, self._gesture = problem, (None, 0.0)
+    def _announce(self, gesture: Hashable = None) -> None:
+        self._gesture = (gesture, time.monotonic())
         self._component = self.component
         self._notify()
 

@@ -6,7 +6,7 @@ from typing import Any
 from causalprism.mixtures.recipe import Reading
 from causalprism_widgets.jobs import Job
 from causalprism_widgets.view import View
-from causalprism_widgets.yourdata.history import History
+from causalprism_widgets.yourdata.history import InputsHistory
 from causalprism_widgets.yourdata.inputs import Inputs
 from causalprism_widgets.yourdata.matching import Matching
 
@@ -16,7 +16,7 @@ _MOST_CELLS_MATCHED_AT_ONCE = 500_000
 
 class InputsPanel(View):
     def __init__(self, inputs: Inputs, css_class: str) -> None:
-        self.history = History(inputs)
+        self.history = InputsHistory(inputs)
         self.matching = Matching(inputs) if inputs.lack else Matching.of(inputs)
         self.job = Job(self)
         self.pane = "tables"

@@ -34,12 +34,9 @@ class GraphActions(InputsPanel):
         return [name if name in options else "" for name in self._ends]
 
     def drawing(self) -> dict[str, Any]:
-        nodes: dict[str, graphs.Marks] = {name: {"kind": "fault"} for name in self.cycle}
-        edges: dict[tuple[str, str], graphs.Marks] = {edge: {} for edge in self.sketch.graph.edges}
-        if self.cycle:
-            *existing, refused = graphs.cycle_edges(self.cycle)
-            edges |= {edge: {"kind": "fault"} for edge in existing}
-            edges[refused] = {"kind": "fault refused"}
+        nodes: dict[str, dict[str, Any]] = {}
+        edges: dict[tuple[str, str], dict[str, Any]] = {e: {} for e in self.sketch.graph.edges}
+        graphs.mark_cycle(self.cycle, nodes, edges)
         return graphs.drawing(
             self.sketch.positions, edges, nodes, edges, view=self.fittings, edgesTakeFocus=True
         )

@@ -2,18 +2,13 @@
 
 from dataclasses import replace
 
+from causalprism_widgets.history import History
 from causalprism_widgets.yourdata.inputs import Inputs, Sheet
 
-_STEPS = 200
 _MOST_CELLS_KEPT = 10**6
 
 
-class History:
-    def __init__(self, present: Inputs) -> None:
-        self.present = present
-        self.past: list[Inputs] = []
-        self.future: list[Inputs] = []
-
+class InputsHistory(History[Inputs]):
     def record(self, inputs: Inputs) -> None:
         last = self.present
         if inputs == last and inputs.sketch.positions == last.sketch.positions:
@@ -26,18 +21,7 @@ class History:
                 else old
                 for old in self.past
             ]
-        self.past = [*self.past[1 - _STEPS :], last]
-        self.present, self.future = inputs, []
-
-    def undo(self) -> None:
-        if self.past:
-            self.future.append(self.present)
-            self.present = self.past.pop()
-
-    def redo(self) -> None:
-        if self.future:
-            self.past.append(self.present)
-            self.present = self.future.pop()
+        super().record(inputs)
 
 
 def _sheets(inputs: Inputs) -> set[Sheet | None]:

@@ -16,6 +16,7 @@ from causalprism.mixtures.recipe import Reading, Solving
 from causalprism.mixtures.result import Result
 from causalprism.network.graphs import Graph
 from causalprism.network.model import Network
+from causalprism.network.typed import parse_number
 from causalprism.progress import Progress
 from causalprism_widgets.jobs import Job
 from causalprism_widgets.rendering import render
@@ -126,10 +127,7 @@ class YourData(GraphActions, TableActions):
         self.edit(solving=Solving(resamples=int(value)))
 
     def on_epsilon(self, value: str) -> None:
-        try:
-            epsilon = float(value.replace(",", "."))
-        except ValueError:
-            epsilon = 0
+        epsilon = parse_number(value)
         if not 0 < epsilon < 1:
             raise InputError(f"The least weight is a number between 0 and 1, not {value!r}.")
         self.edit(solving=Solving(method="lifting", epsilon=epsilon))

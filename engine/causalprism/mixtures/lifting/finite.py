@@ -6,6 +6,7 @@ hold together what the target held, as in the authors' program.
 
 import math
 from dataclasses import dataclass
+from numbers import Real
 
 import numpy as np
 
@@ -41,10 +42,13 @@ def disentangle_finite(
     steps = list(lift_all(network, RowFrequencies(network, mixed), _FiniteRules(epsilon), progress))
     systems = [step for step in steps if isinstance(step, Lift)]
     empty = sum(not system.scaled_mixture.any() for system in systems)
-    explanation = f"The paper's algorithm read {plural(round(mixed.total), 'row')} at a few settings." + (
-        f" No row fell on the settings of {empty:,} of its {plural(len(systems), 'system')}."
-        if empty
-        else ""
+    explanation = (
+        f"The paper's algorithm read {plural(round(mixed.total), 'row')} at a few settings."
+        + (
+            f" No row fell on the settings of {empty:,} of its {plural(len(systems), 'system')}."
+            if empty
+            else ""
+        )
     )
     found = Mixture([step for step in steps if isinstance(step, Exclude)][-1].shares)
     return LiftingResult(
@@ -60,6 +64,8 @@ def disentangle_finite(
 
 
 def check_parameters(epsilon: float, delta: float | None) -> None:
+    if not isinstance(epsilon, Real) or not isinstance(delta, Real | None):
+        raise InputError(f"ε and δ are numbers; got {epsilon!r} and {delta!r}.")
     if not 0 <= epsilon < 1:
         raise InputError(f"ε is {epsilon:g}; it is a weight, from 0 up to but not including 1.")
     if delta is not None and not (delta >= 1e-100 and math.isfinite(delta)):
