@@ -1,5 +1,7 @@
 """The sizes past which input is refused at once. ``docs/limits.md`` states them for users."""
 
+from numbers import Integral
+
 from causalprism.errors import InputError
 
 UPLOAD_BYTES = 200 * 10**6
@@ -28,3 +30,10 @@ def require_within(limit: int, count: int, what: str) -> None:
     """Refuse a ``count`` past ``limit``. ``what`` is a plural, such as "states in column 'A'"."""
     if count > limit:
         raise InputError(f"There are {count:,} {what}; the limit is {limit:,}.")
+
+
+def whole(value: object, what: str, *, least: int = 1) -> int:
+    """``value``, once it is known to be a whole number. ``what`` starts the refusal."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{what} is a whole number from {least} up; got {value!r}.")
+    return int(value)

@@ -37,9 +37,8 @@ class Settings:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        if self.rows < 1:
-            raise InputError(f"The number of rows is at least 1; got {self.rows}.")
-        limits.require_within(limits.WORKBENCH_ROWS, self.rows, "rows to sample")
+        rows = limits.whole(self.rows, "The number of rows")
+        limits.require_within(limits.WORKBENCH_ROWS, rows, "rows to sample")
         if not 0 <= self.seed < 2**63:
             raise InputError(
                 f"A seed is a whole number from 0 up, of 18 digits or fewer; got {self.seed}."

@@ -38,9 +38,7 @@ def random_network(
     """A DAG with N to 5N edges, or as many as fit, and CPD rows from Dirichlet(2)."""
     if family not in FAMILIES:
         raise InputError(f"There is no graph family {family!r}; there are {listing(FAMILIES)}.")
-    if not isinstance(nodes, int | np.integer) or nodes < 1:
-        raise InputError(f"The number of nodes is a whole number from 1 up; got {nodes!r}.")
-    limits.require_within(limits.NODES, nodes, "nodes")
+    limits.require_within(limits.NODES, limits.whole(nodes, "The number of nodes"), "nodes")
     rng = generator(seed)
     sizes = [_draw(states, rng) for _ in range(nodes)]
     edges = min(_draw((nodes, 5 * nodes), rng), nodes * (nodes - 1) // 2)

@@ -32,9 +32,8 @@ def sample_codes(
     network: Network, mixture: Mixture, rows: int, rng: np.random.Generator
 ) -> dict[str, Codes]:
     """A column of state codes for each node, in topological order."""
-    if not isinstance(rows, int | np.integer) or rows < 1:
-        raise InputError(f"The number of rows is a whole number from 1 up; got {rows!r}.")
-    limits.require_within(limits.SAMPLE_CELLS, int(rows) * len(network), "cells in the sample")
+    rows = limits.whole(rows, "The number of rows")
+    limits.require_within(limits.SAMPLE_CELLS, rows * len(network), "cells in the sample")
     forced_by_node = forced_codes(network, mixture.targets).T
     batches = [slice(start, start + _BATCH) for start in range(0, rows, _BATCH)]
     hit_by = np.zeros(rows, dtype=np.min_scalar_type(len(mixture)))

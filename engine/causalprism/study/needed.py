@@ -17,7 +17,7 @@ from causalprism.mixtures.solve import METHODS, Method
 from causalprism.network.model import Network, require_nodes
 from causalprism.phrases import listing
 from causalprism.progress import Progress, silent
-from causalprism.study.plan import chosen, require_tolerance, whole
+from causalprism.study.plan import chosen, require_tolerance
 from causalprism.study.runs import Run, Trial, runs_frame
 from causalprism.study.summary import METHOD_NAMES, METRIC_NAMES, as_text, sentence, summarise
 from causalprism.study.workers import as_finished, pool
@@ -52,12 +52,14 @@ class RowsQuestion:
         require_nodes(self.network)
         self.mixture.check_against(self.network)
         require_tolerance(self.tolerance)
-        whole(self.seed, "A seed", least=0)
+        limits.whole(self.seed, "A seed", least=0)
         object.__setattr__(self, "methods", chosen(self.methods, METHODS, "method"))
         if self.most_rows is not None:
-            cells = whole(self.most_rows, "The most rows", least=_FEWEST_ROWS) * len(self.network)
+            cells = limits.whole(self.most_rows, "The most rows", least=_FEWEST_ROWS) * len(
+                self.network
+            )
             limits.require_within(limits.STUDY_CELLS, cells, "cells in the largest sample")
-        samples = whole(self.repeats, "The number of repeats") * len(self.sizes)
+        samples = limits.whole(self.repeats, "The number of repeats") * len(self.sizes)
         limits.require_within(limits.STUDY_PROBLEMS, samples, "samples to solve")
 
     @property

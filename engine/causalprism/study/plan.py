@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from numbers import Integral
 from typing import NamedTuple, TypeVar
 
 from causalprism import limits
@@ -47,11 +46,11 @@ class StudyPlan:
     def __post_init__(self) -> None:
         tidy = {
             "nodes": _ascending(self.nodes, "nodes"),
-            "at_rows": whole(self.at_rows, "The number of rows"),
+            "at_rows": limits.whole(self.at_rows, "The number of rows"),
             "rows": _ascending(self.rows, "rows"),
-            "at_nodes": whole(self.at_nodes, "The number of nodes"),
-            "repeats": whole(self.repeats, "The number of repeats"),
-            "seed": whole(self.seed, "A seed", least=0),
+            "at_nodes": limits.whole(self.at_nodes, "The number of nodes"),
+            "repeats": limits.whole(self.repeats, "The number of repeats"),
+            "seed": limits.whole(self.seed, "A seed", least=0),
             "curves": chosen(self.curves, CURVES, "curve"),
             "methods": chosen(self.methods, METHODS, "method"),
         }
@@ -79,12 +78,6 @@ class StudyPlan:
     def require_cells_within(self, limit: int) -> None:
         for _, nodes, rows in self.points():
             limits.require_within(limit, rows * nodes, f"cells in {rows:,} rows of {nodes} nodes")
-
-
-def whole(value: object, what: str, *, least: int = 1) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise InputError(f"{what} is a whole number from {least} up; got {value!r}.")
-    return int(value)
 
 
 def require_tolerance(share: float) -> float:
@@ -123,7 +116,7 @@ def chosen(given: Iterable[str], known: Sequence[Name], noun: str) -> tuple[Name
 
 def _ascending(given: Iterable[int] | int, noun: str) -> tuple[int, ...]:
     values = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-    numbers = {whole(value, f"The number of {noun}") for value in values}
+    numbers = {limits.whole(value, f"The number of {noun}") for value in values}
     if not numbers:
         raise InputError(f"Give at least one number of {noun}.")
     return tuple(sorted(numbers))

@@ -9,7 +9,6 @@ import joblib
 from causalprism import limits
 from causalprism.errors import Cancelled, InputError
 from causalprism.progress import Progress, silent
-from causalprism.study.plan import whole
 from causalprism.study.runs import Run
 
 Task = Callable[[Progress], list[Run]]
@@ -23,7 +22,7 @@ def pool(workers: int | None, scheduler: str | None) -> Iterator[Any]:
     if workers is not None and scheduler is not None:
         raise InputError("Give a number of workers or a Dask scheduler, not both.")
     if workers is not None:
-        workers = whole(workers, "The number of workers")
+        workers = limits.whole(workers, "The number of workers")
         limits.require_within(limits.STUDY_WORKERS, workers, "workers")
     options = {"n_jobs": workers, "return_as": "generator_unordered", "batch_size": 1}
     with ExitStack() as stack:

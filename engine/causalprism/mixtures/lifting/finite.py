@@ -42,14 +42,10 @@ def disentangle_finite(
     steps = list(lift_all(network, RowFrequencies(network, mixed), _FiniteRules(epsilon), progress))
     systems = [step for step in steps if isinstance(step, Lift)]
     empty = sum(not system.scaled_mixture.any() for system in systems)
-    explanation = (
-        f"The paper's algorithm read {plural(round(mixed.total), 'row')} at a few settings."
-        + (
-            f" No row fell on the settings of {empty:,} of its {plural(len(systems), 'system')}."
-            if empty
-            else ""
-        )
-    )
+    rows, equations = plural(round(mixed.total), "row"), plural(len(systems), "system")
+    explanation = f"The paper's algorithm read {rows} at a few settings."
+    if empty:
+        explanation += f" No row fell on the settings of {empty:,} of its {equations}."
     found = Mixture([step for step in steps if isinstance(step, Exclude)][-1].shares)
     return LiftingResult(
         mixture=found,
