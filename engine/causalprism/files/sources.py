@@ -104,9 +104,8 @@ def _unpacked(data: bytes) -> bytes:
     # A gzip file ends with its size, which gives a quick refusal. That may understate, so the
     # pieces are counted as well.
     if limits.UNPACKED_BYTES < int.from_bytes(data[-4:], "little") <= _BEST_RATIO * len(data):
-        raise InputError(
-            f"It unpacks past the limit of {limits.UNPACKED_BYTES:,} bytes, or is cut short."
-        )
+        limit = f"the limit of {limits.UNPACKED_BYTES:,} bytes"
+        raise InputError(f"It unpacks to more than {limit}, or is cut short.")
     unpacked = io.BytesIO()
     try:
         with gzip.open(io.BytesIO(data)) as file:
