@@ -17,6 +17,8 @@ from causalprism.network import rounding
 from causalprism.network.model import Network
 from causalprism.phrases import assignments
 
+_MOST_SPELLED_OUT = 4
+
 
 class Target(dict[str, str]):
     """The values that one do() sets, as a dict that cannot change and so can be a key."""
@@ -29,6 +31,13 @@ class Target(dict[str, str]):
 
     def __str__(self) -> str:
         return f"do({assignments(self)})" if self else "no intervention"
+
+    def brief(self) -> str:
+        """As ``str``, but a long target shows only its ends."""
+        if len(self) <= _MOST_SPELLED_OUT:
+            return str(self)
+        first, *between, last = (assignments({name: state}) for name, state in self.items())
+        return f"do({first}, {len(between)} more, {last})"
 
     def within(self, other: Mapping[str, str]) -> bool:
         """Whether ``other`` gives each of this target's nodes the same value."""

@@ -18,7 +18,7 @@ from causalprism_widgets.palette import Colours
 _MOST_COLUMNS = 4
 _GAPS = 0.2
 _BAR = 0.022
-_LEAST_LABELLED = 0.04
+_LEAST_LABELLED = 0.1
 _LETTERS_ACROSS = 28
 _ALONG = np.linspace(0, 1, 13)
 _EASE = (1 - np.cos(np.pi * _ALONG)) / 2
@@ -52,7 +52,7 @@ def sankey(stages: Mapping[str, Sequence[Flow]], colours: Colours | None = None)
                 shapes[colour, 0.35] += _band(x - 1 + width, x - width, start, top, weight)
                 tops[source] = start + weight
             middle, note = top + weight / 2, f"{label(target)}: {numerals.plain(weight)}"
-            is_legible = weight >= _LEAST_LABELLED
+            is_legible = weight + gap >= _LEAST_LABELLED
             new = _new_value(node, target, len(columns)) if len(source) < len(target) else ""
             marks.append((x - width, middle, new if x and is_legible else "", "middle left", note))
             if x == len(columns) - 1 and is_legible:
@@ -71,7 +71,7 @@ def sankey(stages: Mapping[str, Sequence[Flow]], colours: Colours | None = None)
     traces.append(scatter(xs, ys, "markers+text", marker=unseen, hovertext=notes, **words))
     ticks = {
         "tickvals": list(range(len(columns))),
-        "ticktext": [label(c.node, 10) for c in columns],
+        "ticktext": [label(c.node, 8) for c in columns],
     }
     return figure(
         traces,

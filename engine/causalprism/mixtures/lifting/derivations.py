@@ -46,7 +46,7 @@ class Derivations:
             terms.append(Term("−", plural(len(overlaps), "lifted subset"), float(overlaps.sum())))
         else:
             terms += [
-                Term("−", f"from {lift.stage.shares[position].target}", float(value))
+                Term("−", f"from {lift.stage.shares[position].target.brief()}", float(value))
                 for position, value in zip(lift.overlapping, overlaps, strict=True)
             ]
         value = f"{lift.stage.node.name}={self._states[row]}"
@@ -72,7 +72,7 @@ class Derivations:
             Derivation(
                 slide,
                 [self._b(zero)._replace(sign="−"), c, self._a(zero, "÷")],
-                f"This λ sets the weight of {lift.lifts[zero]} to 0, and {why}.",
+                f"This λ sets the weight of {lift.lifts[zero].brief()} to 0, and {why}.",
             ),
         ]
 
@@ -80,7 +80,7 @@ class Derivations:
         lift = self._lift
         given = [Term("−", "x", float(x), s) for s, x in zip(self._states, lift.x, strict=True)]
         kept = Term("", "kept", lift.split.kept)
-        note = f"What the lifts do not take stays with {lift.target}."
+        note = f"What the lifts do not take stays with {lift.target.brief()}."
         return [Derivation(kept, [Term("", "μ", lift.weight), *given], note)]
 
     def _a(self, row: int, sign: str = "") -> Term:

@@ -11,7 +11,8 @@ def heading(step: Step) -> str:
         case Start():
             return "Start with no nodes"
         case Lift():
-            return f"Add {step.stage.node.name}: lift {step.target or '“no intervention”'}"
+            target = step.target.brief() if step.target else "“no intervention”"
+            return f"Add {step.stage.node.name}: lift {target}"
         case Exclude():
             return f"{step.stage.node.name} is lifted"
     return {

@@ -4,6 +4,7 @@ const NODE_HEIGHT = 30;
 const LONGEST_LABEL = 16;
 const SMALLEST_LEGIBLE = 0.68;
 const MOST_NAMED_DOTS = 12;
+const MOST_MARKED_DOTS = 5;
 const MOST_NODES_TO_AVOID = 150;
 
 const shortened = (name) => (name.length > LONGEST_LABEL ? `${name.slice(0, LONGEST_LABEL - 1)}…` : name);
@@ -112,12 +113,14 @@ class Graph extends HTMLElement {
   /** Values, and the names that dots have no room for. Those that matter most are placed first. */
   #drawCaptions(shapes) {
     const rank = ({ node }) => (/current|selected|fault/.test(node.kind ?? "") ? 2 : node.colour ? 1 : 0);
-    const needsCaption = (shape) => (shape.isDot ? rank(shape) || shapes.length <= MOST_NAMED_DOTS : shape.node.value);
+    const isCrowded = shapes.filter(rank).length > MOST_MARKED_DOTS;
+    const leastRank = shapes.length <= MOST_NAMED_DOTS ? 0 : isCrowded ? 2 : 1;
+    const needsCaption = (shape) => (shape.isDot ? rank(shape) >= leastRank : shape.node.value);
     const placed = [];
     return shapes.filter(needsCaption).sort((a, b) => rank(b) - rank(a)).map((shape) => {
       const { node, x, y, h, isDot } = shape;
       const text = [isDot && shortened(node.name), node.value && `= ${shortened(node.value)}`].filter(Boolean).join(" ");
-      const half = ruler.measureText(text).width * 0.44;
+      const half = ruler.measureText(text).width * (rank(shape) ? 0.47 : 0.42);
       const inside = x < 0 || x > this.clientWidth ? x : Math.max(half, Math.min(this.clientWidth - half, x));
       const isFree = (at) => placed.every((other) => Math.abs(other.x - inside) > other.half + half || Math.abs(other.y - at) > 12);
       const height = [y + h + 9, y - h - 8].find(isFree);
