@@ -119,7 +119,8 @@ def simplicity(mixture: Mixture, stability: Sequence[float] | None) -> Check:
                 f"resamples do not find. {cause}"
             )
             return Check("Targets", False, sentence)
-    return Check("Targets", True, f"The rows are explained by {plural(len(mixture), 'target')}.")
+    interventions = plural(sum(map(bool, mixture.targets)), "intervention")
+    return Check("Targets", True, f"The rows are explained by {interventions}.")
 
 
 def _percent(share: float) -> str:

@@ -35,11 +35,9 @@ class Estimate(Result):
 
     def node_shares(self) -> pd.DataFrame:
         """The share of rows in which each node was set to each state: node, state, share."""
-        shares = {(node.name, state): 0.0 for node in self.network for state in node.states}
-        for target, weight in self.mixture:
-            for pair in target.items():
-                shares[pair] += weight
-        lines = [(*pair, min(share, 1.0)) for pair, share in shares.items()]
+        shares = self.mixture.shares()
+        pairs = [(node.name, state) for node in self.network for state in node.states]
+        lines = [(*pair, shares.get(pair, 0.0)) for pair in pairs]
         return pd.DataFrame(lines, columns=["node", "state", "share"])
 
     def row_probabilities(self) -> pd.DataFrame:
