@@ -113,7 +113,7 @@ def test_moving_pasting_explaining_and_a_burst_of_clicks(app):
 
     app.press("Sampled")
     page.keyboard.press("End")
-    expect(page.get_by_role("columnheader", name="the default")).to_be_visible()
+    expect(page.locator(".cp-answer th", has_text="the default")).to_be_visible()
 
 
 def test_a_link_and_a_handout_carry_the_problem(app, browser, server, tmp_path):
