@@ -74,6 +74,14 @@ def test_an_edit_solves_again_and_keeps_the_place(bench):
     assert isinstance(bench.stepper.step, Start)
 
 
+def test_an_edit_keeps_the_place_after_the_same_problem_is_opened_again(bench):
+    bench.toolbar.act("example", name="C.2")
+    bench.stepper.go(6)
+    bench.mixture.act("weight", index=2, value="0.1")
+    step = bench.stepper.step
+    assert (step.stage.node.name, step.target) == ("V3", {"V1": "0", "V2": "0"})
+
+
 def test_a_row_waits_until_it_sums_to_one(bench):
     before = bench.problem
     bench.cpd.act("paste", name="V3", row=0, column=0, value="0.8\t0.1\r\n")

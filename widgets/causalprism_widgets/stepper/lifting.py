@@ -147,10 +147,10 @@ class LiftingStepper(Stepper):
         problem, detour = self.problem, self._detour
         question = (problem.network, problem.mixture, problem.settings, detour)
         self.refresh()
+        is_new, self._openings = self.store.openings != self._openings, self.store.openings
         if question == self._solved:
             return
-        is_new = self.store.openings != self._openings
-        self._solved, self._openings = question, self.store.openings
+        self._solved = question
         self._last_step = Start() if is_new else self.step or self._last_step
         self.job.cancel()
         self.walkthrough, self.estimate, self._trouble = None, None, ""
