@@ -11,7 +11,7 @@ import pytest
 from playwright.sync_api import expect
 
 import causalprism as cp
-from browsing import Visit, served_app
+from browsing import Visit, kill, served_app
 
 C2_ANSWER = {"do(V1=0)": "1/2", "do(V1=0, V2=0)": "1/3", "do(V1=0, V2=0, V3=0)": "1/6"}
 
@@ -185,6 +185,6 @@ def test_ten_sessions_keep_their_own_state_and_outlive_their_kernels(browser):
             time.sleep(0.2)
         assert len(server.children()) <= 2
         for kernel in server.children():
-            kernel.kill()
+            kill(kernel)
         weight = visits[0].reload().page.get_by_label("Weight of target 1", exact=True)
         expect(weight).to_have_value("0.001")
