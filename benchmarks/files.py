@@ -11,7 +11,13 @@ import numpy as np
 import pandas as pd
 
 import causalprism as cp
-from benchmarks.harness import PUBLIC_DATA, best_seconds, has_public_data, print_table
+from benchmarks.harness import (
+    PUBLIC_DATA,
+    best_seconds,
+    has_public_data,
+    print_table,
+    seconds_in_turns,
+)
 
 ROWS = 1_000_000
 
@@ -42,9 +48,8 @@ def table_rows(folder):
         else:
             states = {node: [str(s) for s in frame[node].unique()] for node in frame}
             read = partial(cp.match_tables, cp.Network.from_graph(network.graph, states), path)
-        # In turns, so that both meet the same load on the machine.
         works = partial(pd.read_csv, path), partial(cp.read_table, path), read
-        theirs, table, coded = np.min([[best_seconds(w, 1) for w in works] for _ in range(5)], 0)
+        theirs, table, coded = seconds_in_turns(*works)
         yield {
             "columns": name,
             "pandas, s": theirs,

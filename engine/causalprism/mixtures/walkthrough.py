@@ -13,7 +13,15 @@ from causalprism.mixtures.lifting.exact import disentangle_exact
 from causalprism.mixtures.lifting.finite import disentangle_finite
 from causalprism.mixtures.lifting.loop import Detour
 from causalprism.mixtures.lifting.result import NotRecoverable
-from causalprism.mixtures.lifting.steps import Exclude, Finish, Flow, Lift, Step, flows_of
+from causalprism.mixtures.lifting.steps import (
+    Exclude,
+    Finish,
+    Flow,
+    Lift,
+    Step,
+    finish_of,
+    flows_of,
+)
 from causalprism.mixtures.mixture import NO_INTERVENTION, Mixture
 from causalprism.mixtures.probability import MixtureQueries
 from causalprism.mixtures.problem import Problem
@@ -36,9 +44,7 @@ class Walkthrough:
 
     @property
     def finish(self) -> Finish:
-        last = self.steps[-1]
-        assert isinstance(last, Finish)
-        return last
+        return finish_of(self.steps)
 
     def flows(self, place: int) -> dict[str, list[Flow]]:
         """For each node reached by step ``place``, where the weight has gone so far."""

@@ -5,10 +5,10 @@ from dataclasses import asdict, dataclass, fields
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 # Loaded before any run, since the limit on threads reaches only the libraries that are loaded.
 import causalprism.mixtures.likelihood  # noqa: F401
+from causalprism.blas import one_thread
 from causalprism.mixtures.metrics import Scores, score
 from causalprism.mixtures.mixture import NO_INTERVENTION, Mixture
 from causalprism.mixtures.random_problems import random_mixture, random_network
@@ -63,7 +63,7 @@ class Trial:
         baseline = None if self.known_cpds else draw(NO_INTERVENTION)
         observations = Observations(self.network, mixed, baseline)
         # A sum split among threads rounds differently, and workers differ in their threads.
-        with threadpool_limits(1, "blas"):
+        with one_thread():
             return [
                 self._scored(method, solve(observations, method=method, progress=progress).mixture)
                 for method in self.methods

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from causalprism.errors import InputError
-from causalprism.mixtures.lifting.steps import Finish, Lift, Step
+from causalprism.mixtures.lifting.steps import Finish, Lift, Step, finish_of
 from causalprism.mixtures.result import Result
 
 
@@ -22,9 +22,7 @@ class LiftingResult(Result):
     @property
     def finish(self) -> Finish:
         """The last step, with the verdict on the answer."""
-        last = self.steps[-1]
-        assert isinstance(last, Finish)
-        return last
+        return finish_of(self.steps)
 
     def remarks(self) -> tuple[str, ...]:
         return (self.finish.explanation, *self.notes)

@@ -5,7 +5,7 @@ and a ``Finish``, which comes early if a system cannot be solved.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -219,6 +219,13 @@ class Finish:
 
 
 Step = Start | Lift | Exclude | Finish
+
+
+def finish_of(steps: Sequence[Step]) -> Finish:
+    """The last step of a run."""
+    last = steps[-1]
+    assert isinstance(last, Finish)
+    return last
 
 
 def flows_of(stage: Stage, position: int, x: Floats, kept: float) -> list[Flow]:

@@ -5,6 +5,7 @@ import time
 import numpy as np
 
 from causalprism.arrays import Seed
+from causalprism.blas import one_thread
 from causalprism.errors import InputError
 from causalprism.mixtures.likelihood import checks
 from causalprism.mixtures.likelihood.ambiguity import ambiguities
@@ -15,7 +16,6 @@ from causalprism.mixtures.likelihood.sample import distinct
 from causalprism.mixtures.likelihood.search import search
 from causalprism.mixtures.likelihood.stability import stability
 from causalprism.mixtures.likelihood.tables import fitted_network, tabulate
-from causalprism.mixtures.likelihood.threads import one_thread
 from causalprism.mixtures.mixture import Mixture
 from causalprism.mixtures.sampling import generator
 from causalprism.network.model import require_nodes

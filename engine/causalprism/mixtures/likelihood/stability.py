@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from causalprism.blas import one_thread
 from causalprism.mixtures.likelihood.sample import Pulse, distinct, unwatched
 from causalprism.mixtures.likelihood.search import search
 from causalprism.mixtures.likelihood.tables import tabulate
-from causalprism.mixtures.likelihood.threads import one_thread
 from causalprism.mixtures.likelihood.values import Coded
 from causalprism.network.model import Network
 from causalprism.network.rows import Rows
