@@ -16,7 +16,7 @@ from tests.browsing import Visit, free_port, launch, running, served_app
 
 import causalprism as cp
 from benchmarks.harness import PUBLIC_DATA, has_public_data, print_table
-from causalprism.mixtures.examples import EXAMPLES
+from causalprism.problems.examples import EXAMPLES
 
 # From the event until the kernel has answered, every figure is drawn, and a frame is painted.
 TIME_AN_EVENT = """async (control, value) => {

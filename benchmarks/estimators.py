@@ -18,7 +18,7 @@ import pandas as pd
 
 import causalprism as cp
 from benchmarks.harness import PUBLIC_DATA, has_public_data, print_table
-from causalprism.mixtures.mixture import NO_INTERVENTION
+from causalprism.model.mixture import NO_INTERVENTION
 
 Draw = Callable[..., tuple[cp.Network, cp.Mixture]]
 

@@ -1,4 +1,4 @@
-"""The direction of imports: files → problem → solver → result → figures → panels."""
+"""The direction of imports: each of the engine's folders imports only from earlier ones."""
 
 import ast
 import subprocess
@@ -17,7 +17,12 @@ WIDGET_STACK = (
     "causalprism_widgets.view",
 )
 DRAWING = ("causalprism_widgets", "plotly", "matplotlib", "jinja2")
-ABOVE_SOLVERS = ("causalprism.cli", "causalprism.commands")
+LAYERS = "model formats columns mixtures timeseries problems analysis study teaching commands"
+LAYERS = LAYERS.split()
+
+
+def layers_after(layer):
+    return tuple(f"causalprism.{name}" for name in [*LAYERS[LAYERS.index(layer) + 1 :], "cli"])
 
 
 def imported_by(path):
@@ -32,27 +37,10 @@ def imported_by(path):
     ("folder", "forbidden"),
     [
         ("engine/causalprism", WIDGET_STACK + DRAWING),
-        (
-            "engine/causalprism/network",
-            ("causalprism.mixtures", "causalprism.files", "causalprism.timeseries", *ABOVE_SOLVERS),
-        ),
-        (
-            "engine/causalprism/mixtures",
-            ("causalprism.timeseries", "causalprism.study", *ABOVE_SOLVERS),
-        ),
-        (
-            "engine/causalprism/mixtures/lifting",
-            ("causalprism.files", "causalprism.mixtures.likelihood"),
-        ),
-        (
-            "engine/causalprism/mixtures/likelihood",
-            ("causalprism.files", "causalprism.mixtures.lifting"),
-        ),
-        ("engine/causalprism/timeseries", ("causalprism.mixtures.lifting", *ABOVE_SOLVERS)),
-        (
-            "engine/causalprism/files",
-            ("causalprism.timeseries", "causalprism.mixtures.solve", *ABOVE_SOLVERS),
-        ),
+        *((f"engine/causalprism/{layer}", layers_after(layer)) for layer in LAYERS[:-1]),
+        ("engine/causalprism/mixtures", ("causalprism.formats", "causalprism.columns")),
+        ("engine/causalprism/mixtures/lifting", ("causalprism.mixtures.likelihood",)),
+        ("engine/causalprism/mixtures/likelihood", ("causalprism.mixtures.lifting",)),
         ("widgets/causalprism_widgets/figures", (*WIDGET_STACK, "causalprism_widgets.rendering")),
         ("widgets/causalprism_widgets/reports", WIDGET_STACK),
     ],

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import causalprism as cp
-from causalprism.files.spreadsheets import table_to_xlsx
+from causalprism.formats.tables.writing import table_to_xlsx
 
 CASES = Path(__file__).parent / "cases"
 ROUNDS = 200

@@ -9,10 +9,10 @@ from numpy.testing import assert_allclose
 from pgmpy.models import DiscreteBayesianNetwork
 
 import causalprism as cp
-from causalprism.mixtures.assumptions import exclusion_faults
 from causalprism.mixtures.lifting.frequencies import RowFrequencies
-from causalprism.mixtures.sampling import sample_codes
-from causalprism.network.rows import Rows
+from causalprism.model.assumptions import exclusion_faults
+from causalprism.model.rows import Rows
+from causalprism.model.sampling import sample_codes
 
 COIN = cp.Network([cp.Node("A", ["h", "t"], cpd=[0.5, 0.5])])
 

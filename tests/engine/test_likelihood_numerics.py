@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy import optimize, special
 
 import causalprism as cp
-from causalprism.files.observations import observe
+from causalprism.columns.experiment import observe
 from causalprism.mixtures.likelihood.fit import fit_weights
 from causalprism.mixtures.likelihood.joint import Joint
 from causalprism.mixtures.likelihood.price import Prices

@@ -10,8 +10,8 @@ from pgmpy.inference import VariableElimination
 from scipy.stats import chi2_contingency, chisquare
 
 import causalprism as cp
-from causalprism.mixtures.assumptions import exclusion_faults
-from causalprism.mixtures.probability import MixtureQueries
+from causalprism.model.assumptions import exclusion_faults
+from causalprism.model.probability import MixtureQueries
 
 
 def pgmpy_probability(network, mixture):

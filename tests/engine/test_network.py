@@ -14,8 +14,9 @@ from pgmpy.factors.discrete import TabularCPD
 from pgmpy.models import DiscreteBayesianNetwork
 
 import causalprism as cp
-from causalprism.network import edits, layout
-from causalprism.network.typed import parse_number, parse_whole_number, typed_row
+from causalprism.formats.typed import parse_number, parse_whole_number, typed_row
+from causalprism.problems import layout
+from causalprism.problems import network_edits as edits
 
 A = cp.Node("A", ["lo", "hi"], cpd=[0.3, 0.7])
 

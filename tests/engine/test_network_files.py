@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 import causalprism as cp
 from causalprism import limits
-from causalprism.files.formats.python import network_to_python
-from causalprism.files.networks import network_text
+from causalprism.formats.networks.python import network_to_python
+from causalprism.problems.network_files import network_text
 
 CASES = Path(__file__).parent / "cases" / "networks"
 EXPECTED = json.loads((CASES / "expected.json").read_text("utf-8"))

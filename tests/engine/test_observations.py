@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import causalprism as cp
-from causalprism.files.observations import observe
+from causalprism.columns.experiment import observe
 
 CASES = Path(__file__).parent / "cases"
 ONE = nx.DiGraph({"A": []})

@@ -11,13 +11,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import causalprism as cp
-from causalprism.files.saved import (
+from causalprism.problems import mixture_edits as edits
+from causalprism.problems.saved import (
     problem_from_json,
     problem_from_link,
     problem_to_json,
     problem_to_link,
 )
-from causalprism.mixtures import edits
 
 SAVED = Path(__file__).parents[1] / "saved"
 C2 = cp.example("C.2")

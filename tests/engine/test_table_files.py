@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import causalprism as cp
-from causalprism.files.spreadsheets import table_to_csv, table_to_xlsx
+from causalprism.formats.tables.writing import table_to_csv, table_to_xlsx
 
 CLEAN = "A,B,Größe\nNone,1,x y\nNA,2,z\nNone,1,z\n"
 CELLS = [["None", "1", "x y"], ["NA", "2", "z"], ["None", "1", "z"]]

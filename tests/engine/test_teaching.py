@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import causalprism as cp
-from causalprism.mixtures.assumptions import exclusion_faults, positivity_faults
+from causalprism.model.assumptions import exclusion_faults, positivity_faults
 from causalprism.teaching import blends, samples, zeros
 from causalprism.teaching.line import SolutionLine
 from causalprism.teaching.mystery import LEVELS, Mystery

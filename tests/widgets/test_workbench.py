@@ -15,10 +15,10 @@ import pytest
 
 import causalprism as cp
 import causalprism_widgets as cw
-from causalprism.files.saved import problem_from_json, problem_to_link
-from causalprism.mixtures import edits
-from causalprism.mixtures.examples import EXAMPLES
 from causalprism.mixtures.lifting.steps import Finish, Lift, Start
+from causalprism.problems import mixture_edits as edits
+from causalprism.problems.examples import EXAMPLES
+from causalprism.problems.saved import problem_from_json, problem_to_link
 from causalprism_widgets import numerals
 from causalprism_widgets.stepper import lifting
 from causalprism_widgets.stepper.views import StepViews

@@ -15,8 +15,8 @@ from hypothesis import strategies as st
 from openpyxl import load_workbook
 
 import causalprism as cp
+from causalprism.analysis.recipe import Reading, Recipe, Solving
 from causalprism.cli import main
-from causalprism.mixtures.recipe import Reading, Recipe, Solving
 from causalprism_widgets import YourData
 from causalprism_widgets.yourdata import panel as panel_module
 

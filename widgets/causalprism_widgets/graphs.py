@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from causalprism.network.layout import Point
+from causalprism.problems.layout import Point
 
 Marks = Mapping[str, Any]
 

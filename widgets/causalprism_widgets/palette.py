@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
-from causalprism.mixtures.mixture import Mixture, Target
-from causalprism.mixtures.problem import Problem
+from causalprism.model.mixture import Mixture, Target
+from causalprism.problems.problem import Problem
 
 SERIES = (
     "#0072b2",

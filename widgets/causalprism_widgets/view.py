@@ -17,7 +17,7 @@ import traitlets
 
 from causalprism import limits
 from causalprism.errors import InputError
-from causalprism.files.sources import Upload
+from causalprism.formats.sources import Upload
 from causalprism_widgets import assets
 
 _log = logging.getLogger("causalprism")

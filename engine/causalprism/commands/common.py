@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from causalprism.errors import InputError
-from causalprism.files.options import OptionNeededError
-from causalprism.files.sources import write_file
+from causalprism.formats.options import OptionNeededError
+from causalprism.formats.sources import write_file
 from causalprism.progress import Progress, silent
 
 Subparsers: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
@@ -120,7 +120,7 @@ def report_writer(command: str, path: str | None) -> Callable[..., None]:
 def _message(error: Exception) -> str:
     if not isinstance(error, OptionNeededError):
         return str(error)
-    from causalprism.mixtures.recipe import flags
+    from causalprism.analysis.recipe import flags
 
     return f"{error.cause} Try {' '.join(flags(error.option, error.value))}"
 

@@ -10,8 +10,8 @@ from causalprism.commands import common
 from causalprism.errors import InputError
 
 if TYPE_CHECKING:
-    from causalprism.files.levels import Levels
-    from causalprism.files.observations import Experiment
+    from causalprism.columns.experiment import Experiment
+    from causalprism.columns.levels import Levels
     from causalprism.mixtures.result import Result
 
 _DESCRIPTION = """\
@@ -91,11 +91,11 @@ def add_parser(subparsers: common.Subparsers) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from causalprism.files.networks import read_model
-    from causalprism.files.observations import match_tables, model_nodes
-    from causalprism.files.spreadsheets import require_table_suffix, write_table
-    from causalprism.mixtures.conditions import conditions_frame, rows_frame, solve_conditions
-    from causalprism.mixtures.recipe import Reading, Recipe, Solving
+    from causalprism.analysis.mixtures import conditions_frame, rows_frame, solve_conditions
+    from causalprism.analysis.recipe import Reading, Recipe, Solving
+    from causalprism.columns.experiment import match_tables, model_nodes
+    from causalprism.formats.tables.writing import require_table_suffix, write_table
+    from causalprism.problems.network_files import read_model
 
     files = options.network, options.mixed, options.baseline
     common.check_outputs([options.report, options.table, options.rows], files)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from causalprism.commands import common
 
 if TYPE_CHECKING:
-    from causalprism.files.tables import Table
+    from causalprism.formats.tables.reading import Table
     from causalprism.timeseries.events import Coding
 
 _DESCRIPTION = """\
@@ -93,8 +93,8 @@ def add_parser(subparsers: common.Subparsers) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from causalprism.files.spreadsheets import require_table_suffix, write_table
-    from causalprism.files.tables import read_table
+    from causalprism.formats.tables.reading import read_table
+    from causalprism.formats.tables.writing import require_table_suffix, write_table
     from causalprism.timeseries.solve import impacts
 
     common.check_outputs([options.report, options.table], [options.series])

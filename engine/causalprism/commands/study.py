@@ -87,7 +87,7 @@ def add_parser(subparsers: common.Subparsers) -> None:
 def run(options: argparse.Namespace) -> None:
     from joblib import cpu_count
 
-    from causalprism.files.spreadsheets import require_table_suffix
+    from causalprism.formats.tables.writing import require_table_suffix
     from causalprism.study.needed import RowsNeeded, rows_needed_runs
     from causalprism.study.plan import chosen
     from causalprism.study.result import StudyResult
@@ -128,7 +128,7 @@ def _carry_out(
 
 
 def _report(result: StudyResult | RowsNeeded, options: argparse.Namespace) -> None:
-    from causalprism.files.spreadsheets import write_table
+    from causalprism.formats.tables.writing import write_table
     from causalprism.version import __version__
 
     try:
@@ -151,7 +151,7 @@ def _plan(options: argparse.Namespace) -> StudyPlan:
 
 
 def _question(options: argparse.Namespace) -> RowsQuestion:
-    from causalprism.files.problems import read_problem
+    from causalprism.problems.files import read_problem
     from causalprism.study.needed import RowsQuestion
 
     _refuse_given(options, _OF_THE_CURVES, "is for random problems, not for a PROBLEM file")
@@ -172,7 +172,7 @@ def _refuse_given(options: argparse.Namespace, names: tuple[str, ...], reason: s
 
 def _given(options: argparse.Namespace, names: tuple[str, ...]) -> dict[str, Any]:
     """The options that were typed, as values. The rest keep the engine's defaults."""
-    from causalprism.network.typed import parse_number, parse_whole_number
+    from causalprism.formats.typed import parse_number, parse_whole_number
     from causalprism.study.plan import parse_whole_numbers
 
     parsers: dict[str, Callable[[str], object]] = {

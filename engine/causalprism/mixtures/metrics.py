@@ -4,7 +4,7 @@ import math
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from causalprism.mixtures.mixture import Mixture, Target
+from causalprism.model.mixture import Mixture, Target
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from causalprism.mixtures.mixture import Mixture
-from causalprism.network.model import Network
+from causalprism.model.mixture import Mixture
+from causalprism.model.network import Network
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)

@@ -11,10 +11,10 @@ from typing import Any
 import pandas as pd
 
 from causalprism import limits
-from causalprism.mixtures.assumptions import exclusion_faults, positivity_faults
-from causalprism.mixtures.mixture import Mixture
 from causalprism.mixtures.solve import METHODS, Method
-from causalprism.network.model import Network, require_nodes
+from causalprism.model.assumptions import exclusion_faults, positivity_faults
+from causalprism.model.mixture import Mixture
+from causalprism.model.network import Network, require_nodes
 from causalprism.phrases import listing
 from causalprism.progress import Progress, silent
 from causalprism.study.plan import chosen, require_tolerance

@@ -7,9 +7,9 @@ from typing import NamedTuple, TypeVar
 
 from causalprism import limits
 from causalprism.errors import InputError
-from causalprism.mixtures.random_problems import FAMILIES, Family
+from causalprism.formats.typed import parse_whole_number
 from causalprism.mixtures.solve import METHODS, Method
-from causalprism.network.typed import parse_whole_number
+from causalprism.model.random_problems import FAMILIES, Family
 from causalprism.phrases import listing
 
 Name = TypeVar("Name", bound=str)

@@ -10,12 +10,12 @@ import pandas as pd
 import causalprism.mixtures.likelihood  # noqa: F401
 from causalprism.blas import one_thread
 from causalprism.mixtures.metrics import Scores, score
-from causalprism.mixtures.mixture import NO_INTERVENTION, Mixture
-from causalprism.mixtures.random_problems import random_mixture, random_network
-from causalprism.mixtures.sampling import sample_codes
 from causalprism.mixtures.solve import Method, solve
-from causalprism.network.model import Network
-from causalprism.network.rows import Observations, Rows
+from causalprism.model.mixture import NO_INTERVENTION, Mixture
+from causalprism.model.network import Network
+from causalprism.model.random_problems import random_mixture, random_network
+from causalprism.model.rows import Observations, Rows
+from causalprism.model.sampling import sample_codes
 from causalprism.progress import Progress
 from causalprism.study.plan import Point
 
@@ -61,7 +61,7 @@ class Trial:
 
         mixed = draw(self.mixture)
         baseline = None if self.known_cpds else draw(NO_INTERVENTION)
-        observations = Observations(self.network, mixed, baseline)
+        observations = Observations.of(self.network, mixed, baseline)
         # A sum split among threads rounds differently, and workers differ in their threads.
         with one_thread():
             return [

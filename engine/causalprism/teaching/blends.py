@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 
 from causalprism.errors import InputError
-from causalprism.mixtures.mixture import Mixture, Target
-from causalprism.mixtures.sampling import sample
-from causalprism.mixtures.walkthrough import compare_distributions
-from causalprism.network.model import Network
+from causalprism.model.mixture import Mixture, Target
+from causalprism.model.network import Network
+from causalprism.model.sampling import sample
+from causalprism.problems.walkthrough import compare_distributions
 
 
 def contributions(network: Network, mixture: Mixture, nodes: int | None = None) -> pd.DataFrame:

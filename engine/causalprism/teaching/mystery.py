@@ -13,13 +13,13 @@ import pandas as pd
 
 from causalprism.errors import InputError
 from causalprism.mixtures.metrics import score
-from causalprism.mixtures.mixture import Mixture
-from causalprism.mixtures.problem import Problem
-from causalprism.mixtures.random_problems import random_mixture
-from causalprism.mixtures.sampling import generator
-from causalprism.network.model import Network
-from causalprism.network.node import Node
+from causalprism.model.mixture import Mixture
+from causalprism.model.network import Network
+from causalprism.model.node import Node
+from causalprism.model.random_problems import random_mixture
+from causalprism.model.sampling import generator
 from causalprism.phrases import assignments, listing, plural
+from causalprism.problems.problem import Problem
 from causalprism.teaching.blends import contributions, seen_on
 
 _SAME = 1e-9

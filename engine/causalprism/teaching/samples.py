@@ -5,16 +5,16 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from causalprism.analysis.mixtures import disentangle
 from causalprism.mixtures.lifting.result import LiftingResult
 from causalprism.mixtures.lifting.steps import Lift
-from causalprism.mixtures.mixture import Mixture
-from causalprism.mixtures.problem import Problem, Settings
-from causalprism.mixtures.random_problems import random_mixture, random_network
-from causalprism.mixtures.sampling import generator
-from causalprism.mixtures.solve import disentangle
-from causalprism.mixtures.walkthrough import Walkthrough
-from causalprism.network.model import Network
-from causalprism.network.node import Node
+from causalprism.model.mixture import Mixture
+from causalprism.model.network import Network
+from causalprism.model.node import Node
+from causalprism.model.random_problems import random_mixture, random_network
+from causalprism.model.sampling import generator
+from causalprism.problems.problem import Problem, Settings
+from causalprism.problems.walkthrough import Walkthrough
 
 _WEIGHTS = (0.3, 0.25, 0.2, 0.15, 0.1)
 

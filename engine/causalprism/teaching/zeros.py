@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from causalprism.mixtures.lifting.steps import Lift
-from causalprism.mixtures.problem import Problem
-from causalprism.mixtures.walkthrough import Walkthrough
-from causalprism.network.edits import scaled_to_one, set_cpd
+from causalprism.problems.network_edits import scaled_to_one, set_cpd
+from causalprism.problems.problem import Problem
+from causalprism.problems.walkthrough import Walkthrough
 
 
 def with_entry(problem: Problem, name: str, row: int, column: int, value: float) -> Problem:

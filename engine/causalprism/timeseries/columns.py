@@ -11,8 +11,8 @@ import pandas as pd
 from causalprism import limits
 from causalprism.arrays import Floats, Integers
 from causalprism.errors import InputError
-from causalprism.files.spelling import MISSING_WORDS, Matcher, folded, identifier, loose, number
-from causalprism.files.tables import Table, TableSource, read_table
+from causalprism.formats.spelling import MISSING_WORDS, Matcher, folded, identifier, loose, number
+from causalprism.formats.tables.reading import Table, TableSource, read_table
 from causalprism.phrases import listing
 from causalprism.timeseries.dates import is_clock, is_date
 

@@ -7,7 +7,7 @@ import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
 from causalprism.errors import InputError
-from causalprism.files.spelling import MISSING_WORDS
+from causalprism.formats.spelling import MISSING_WORDS
 from causalprism.timeseries.unclear import Answer, UnclearTimesError
 
 _DAY_AND_MONTH = r"^(?:[^\W\d]+\.?,? )?(\d{1,2})[./-](\d{1,2})[./-](?:\d{4}|\d{2})\b"

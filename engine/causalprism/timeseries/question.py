@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from causalprism.errors import InputError
-from causalprism.files.tables import TableSource
+from causalprism.formats.tables.reading import TableSource
 from causalprism.progress import Progress, silent
 from causalprism.timeseries.columns import Choice
 from causalprism.timeseries.events import Coding

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from causalprism.errors import InputError
-from causalprism.files.tables import Table, TableSource
+from causalprism.formats.tables.reading import Table, TableSource
 from causalprism.timeseries.columns import (
     Choice,
     Column,

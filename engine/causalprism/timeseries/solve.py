@@ -7,7 +7,7 @@ import pandas as pd
 
 from causalprism.arrays import Floats
 from causalprism.errors import InputError
-from causalprism.files.tables import TableSource
+from causalprism.formats.tables.reading import TableSource
 from causalprism.phrases import listing, plural
 from causalprism.progress import Progress, part, silent
 from causalprism.timeseries.columns import Choice, Column, find_name, open_series

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from causalprism.mixtures.mixture import Mixture, Target
+from causalprism.model.mixture import Mixture, Target
 from causalprism.phrases import assignments
 from causalprism_widgets import numerals, palette
 from causalprism_widgets.figures.style import Figure, category_axis, figure, label, scatter

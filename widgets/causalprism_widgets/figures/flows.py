@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from causalprism.mixtures.lifting.steps import Flow
-from causalprism.mixtures.mixture import Target
+from causalprism.model.mixture import Target
 from causalprism_widgets import numerals, palette
 from causalprism_widgets.figures.style import HIDDEN_AXIS, Figure, figure, label, scatter
 from causalprism_widgets.palette import Colours

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from causalprism.mixtures.mixture import Mixture, Target
 from causalprism.mixtures.result import Result
+from causalprism.model.mixture import Mixture, Target
 from causalprism.phrases import assignments
 from causalprism_widgets import palette
 from causalprism_widgets.figures.style import (

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from causalprism.mixtures import edits
-from causalprism.mixtures.assumptions import exclusion_faults
-from causalprism.mixtures.mixture import Mixture, Target
-from causalprism.mixtures.probability import probability
-from causalprism.mixtures.problem import Problem
+from causalprism.model.assumptions import exclusion_faults
+from causalprism.model.mixture import Mixture, Target
+from causalprism.model.probability import probability
 from causalprism.phrases import listing
+from causalprism.problems import mixture_edits as edits
+from causalprism.problems.problem import Problem
 from causalprism.teaching.blends import contributions, hit_rows, look_alike, seen_on
 from causalprism_widgets import graphs, palette
 from causalprism_widgets.lessons.explorable import Explorable, Knob, steps, switch

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from causalprism.mixtures.mixture import Mixture
+from causalprism.model.mixture import Mixture
 from causalprism.teaching.line import SolutionLine
 from causalprism.teaching.samples import Tally
 from causalprism_widgets import numerals, palette

@@ -7,11 +7,11 @@ import ipywidgets
 from causalprism.mixtures.lifting import narration
 from causalprism.mixtures.lifting.loop import Detour
 from causalprism.mixtures.lifting.steps import Lift
-from causalprism.mixtures.mixture import Target
-from causalprism.mixtures.probability import probability
-from causalprism.mixtures.problem import Problem
-from causalprism.mixtures.walkthrough import walk
+from causalprism.model.mixture import Target
+from causalprism.model.probability import probability
 from causalprism.phrases import assignments
+from causalprism.problems.problem import Problem
+from causalprism.problems.walkthrough import walk
 from causalprism.teaching.line import SolutionLine
 from causalprism.teaching.zeros import readers, with_entry
 from causalprism_widgets import graphs

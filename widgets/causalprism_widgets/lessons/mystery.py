@@ -8,8 +8,8 @@ from urllib.parse import parse_qsl
 
 import ipywidgets
 
-from causalprism.mixtures.mixture import Mixture
-from causalprism.network.typed import parse_whole_number
+from causalprism.formats.typed import parse_whole_number
+from causalprism.model.mixture import Mixture
 from causalprism.teaching.blends import contributions
 from causalprism.teaching.mystery import LEVELS, Mystery
 from causalprism_widgets.lessons.figures import stacked

@@ -6,8 +6,8 @@ from typing import Any
 
 import ipywidgets
 
-from causalprism.files.saved import problem_to_link
-from causalprism.mixtures.problem import Problem
+from causalprism.problems.problem import Problem
+from causalprism.problems.saved import problem_to_link
 from causalprism_widgets import notebooks
 from causalprism_widgets.figures.style import Figure
 from causalprism_widgets.lessons.explorable import Explorable, Knob

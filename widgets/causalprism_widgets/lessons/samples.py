@@ -4,10 +4,10 @@ from functools import lru_cache
 from typing import Any
 
 from causalprism.mixtures.metrics import score
-from causalprism.mixtures.mixture import Mixture
-from causalprism.mixtures.problem import Problem
 from causalprism.mixtures.solve import solve
-from causalprism.mixtures.walkthrough import Walkthrough, walk
+from causalprism.model.mixture import Mixture
+from causalprism.problems.problem import Problem
+from causalprism.problems.walkthrough import Walkthrough, walk
 from causalprism.teaching import samples
 from causalprism_widgets import numerals
 from causalprism_widgets.figures.comparison import true_against_found

@@ -6,8 +6,8 @@ import ipywidgets
 
 from causalprism.errors import InputError
 from causalprism.mixtures.lifting import narration
-from causalprism.mixtures.problem import Problem
-from causalprism.mixtures.walkthrough import walk
+from causalprism.problems.problem import Problem
+from causalprism.problems.walkthrough import walk
 from causalprism_widgets.figures.comparison import true_against_found
 from causalprism_widgets.palette import Colours
 from causalprism_widgets.rendering import render

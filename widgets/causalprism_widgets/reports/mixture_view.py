@@ -5,8 +5,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from causalprism.mixtures.likelihood import Estimate
-from causalprism.mixtures.mixture import Target
 from causalprism.mixtures.result import Result
+from causalprism.model.mixture import Target
 from causalprism.phrases import plural
 from causalprism_widgets.figures import targets
 from causalprism_widgets.figures.style import Figure

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from causalprism.mixtures.result import Result
-from causalprism.network.layout import layered
+from causalprism.problems.layout import layered
 from causalprism_widgets import graphs
 from causalprism_widgets.figures.targets import MOST_ROWS
 from causalprism_widgets.pages import page

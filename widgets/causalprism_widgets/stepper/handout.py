@@ -1,8 +1,8 @@
 """A whole walkthrough as one HTML file, for a class to read or print."""
 
-from causalprism.mixtures.problem import Problem
 from causalprism.mixtures.solve import solve
-from causalprism.mixtures.walkthrough import walk
+from causalprism.problems.problem import Problem
+from causalprism.problems.walkthrough import walk
 from causalprism.progress import Progress, part, silent
 from causalprism_widgets import graphs
 from causalprism_widgets.pages import page

@@ -5,13 +5,13 @@ from dataclasses import replace
 from markupsafe import Markup
 
 from causalprism.errors import InputError
+from causalprism.formats.typed import parse_number, parse_whole_number
 from causalprism.mixtures.lifting.loop import Detour
 from causalprism.mixtures.lifting.steps import Finish, Lift, Start, Step
-from causalprism.mixtures.problem import Problem
 from causalprism.mixtures.result import Result
 from causalprism.mixtures.solve import solve
-from causalprism.mixtures.walkthrough import Walkthrough, walk
-from causalprism.network.typed import parse_number, parse_whole_number
+from causalprism.problems.problem import Problem
+from causalprism.problems.walkthrough import Walkthrough, walk
 from causalprism.progress import Progress, silent
 from causalprism_widgets.jobs import Job
 from causalprism_widgets.rendering import render

@@ -11,9 +11,9 @@ from causalprism.mixtures.lifting import diagnosis, narration
 from causalprism.mixtures.lifting.derivations import Derivations
 from causalprism.mixtures.lifting.steps import Exclude, Finish, Lift, Start, Step
 from causalprism.mixtures.metrics import score
-from causalprism.mixtures.problem import Problem
 from causalprism.mixtures.result import Result
-from causalprism.mixtures.walkthrough import Walkthrough
+from causalprism.problems.problem import Problem
+from causalprism.problems.walkthrough import Walkthrough
 from causalprism_widgets import graphs, numerals
 from causalprism_widgets.figures import comparison, flows, geometry
 from causalprism_widgets.palette import Colours

@@ -8,8 +8,8 @@ from markupsafe import Markup
 
 from causalprism import limits
 from causalprism.errors import InputError
-from causalprism.files.spreadsheets import table_to_csv
-from causalprism.network.typed import parse_whole_number
+from causalprism.formats.tables.writing import table_to_csv
+from causalprism.formats.typed import parse_whole_number
 from causalprism.study.plan import StudyPlan, chosen, parse_whole_numbers
 from causalprism.study.result import StudyResult
 from causalprism.study.runs import METRICS

@@ -6,10 +6,10 @@ from markupsafe import Markup
 
 from causalprism import limits
 from causalprism.errors import InputError
-from causalprism.files.spreadsheets import table_to_csv
-from causalprism.mixtures.problem import Problem
-from causalprism.network.model import require_nodes
-from causalprism.network.typed import parse_number
+from causalprism.formats.tables.writing import table_to_csv
+from causalprism.formats.typed import parse_number
+from causalprism.model.network import require_nodes
+from causalprism.problems.problem import Problem
 from causalprism.study.needed import RowsNeeded, RowsQuestion, most_rows_within, rows_needed_runs
 from causalprism.study.plan import require_tolerance
 from causalprism_widgets.figures.study import METHOD_COLOURS, rows_curve

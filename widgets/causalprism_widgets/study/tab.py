@@ -2,7 +2,7 @@
 
 import ipywidgets
 
-from causalprism.mixtures.problem import Problem
+from causalprism.problems.problem import Problem
 from causalprism.study.needed import RowsNeeded
 from causalprism.study.plan import StudyPlan
 from causalprism.study.result import StudyResult

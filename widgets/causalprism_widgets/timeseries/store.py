@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from causalprism.errors import InputError
-from causalprism.files.tables import Table, TableSource
+from causalprism.formats.tables.reading import Table, TableSource
 from causalprism.progress import Progress, silent
 from causalprism.timeseries.columns import open_series
 from causalprism.timeseries.question import Question, first_question

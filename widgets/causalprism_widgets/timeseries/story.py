@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from causalprism.network.typed import parse_number, parse_whole_number
+from causalprism.formats.typed import parse_number, parse_whole_number
 from causalprism.timeseries.story import Story
 from causalprism_widgets import palette
 from causalprism_widgets.rendering import render

@@ -2,7 +2,7 @@
 
 import ipywidgets
 
-from causalprism.files.tables import TableSource
+from causalprism.formats.tables.reading import TableSource
 from causalprism.timeseries.result import Impacts
 from causalprism.timeseries.story import Story
 from causalprism_widgets.timeseries.stepper import ImpactStepper

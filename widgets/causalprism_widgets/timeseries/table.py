@@ -3,7 +3,7 @@
 import re
 
 from causalprism.errors import InputError
-from causalprism.network.typed import parse_number
+from causalprism.formats.typed import parse_number
 from causalprism.timeseries.events import Coding, Variable
 from causalprism.timeseries.question import first_question
 from causalprism.timeseries.roles import ColumnSummary, SeriesSummary

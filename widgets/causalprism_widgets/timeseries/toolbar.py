@@ -5,9 +5,9 @@ from functools import partial
 from pathlib import PurePath
 
 from causalprism.errors import InputError
-from causalprism.files.sources import Upload
-from causalprism.files.spreadsheets import table_to_csv, table_to_xlsx
-from causalprism.files.tables import TABLE_SUFFIXES
+from causalprism.formats.sources import Upload
+from causalprism.formats.tables.reading import TABLE_SUFFIXES
+from causalprism.formats.tables.writing import table_to_csv, table_to_xlsx
 from causalprism.progress import Progress
 from causalprism.timeseries.result import Impacts
 from causalprism_widgets.jobs import Job

@@ -2,7 +2,7 @@
 
 import ipywidgets
 
-from causalprism.mixtures.problem import Problem
+from causalprism.problems.problem import Problem
 from causalprism_widgets.stepper.lifting import LiftingStepper
 from causalprism_widgets.workbench.canvas import Canvas
 from causalprism_widgets.workbench.cpd import CpdGrid

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from causalprism.mixtures import edits
-from causalprism.mixtures.problem import Problem
-from causalprism.network.edits import unused_name
-from causalprism.network.graphs import CycleError
+from causalprism.model.graphs import CycleError
+from causalprism.problems import mixture_edits as edits
+from causalprism.problems.network_edits import unused_name
+from causalprism.problems.problem import Problem
 from causalprism_widgets import graphs, palette
 from causalprism_widgets.rendering import render
 from causalprism_widgets.workbench.network_actions import NetworkPanel

@@ -6,12 +6,12 @@ from collections.abc import Iterable
 import numpy as np
 
 from causalprism.errors import InputError
-from causalprism.mixtures import edits
-from causalprism.mixtures.problem import Problem
-from causalprism.network import edits as network_edits
-from causalprism.network.node import Node
-from causalprism.network.typed import check_sum, typed_row
+from causalprism.formats.typed import check_sum, typed_row
+from causalprism.model.node import Node
 from causalprism.phrases import plural
+from causalprism.problems import mixture_edits as edits
+from causalprism.problems import network_edits
+from causalprism.problems.problem import Problem
 from causalprism_widgets.rendering import render
 from causalprism_widgets.workbench.network_actions import NetworkPanel
 from causalprism_widgets.workbench.store import Store

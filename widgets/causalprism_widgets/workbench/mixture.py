@@ -1,10 +1,10 @@
 """The editor of the hidden mixture: its targets, their weights, and the two assumptions."""
 
-from causalprism.mixtures import edits
-from causalprism.mixtures.assumptions import exclusion_faults, positivity_faults
-from causalprism.mixtures.problem import Problem
-from causalprism.network.model import require_nodes
-from causalprism.network.typed import parse_number
+from causalprism.formats.typed import parse_number
+from causalprism.model.assumptions import exclusion_faults, positivity_faults
+from causalprism.model.network import require_nodes
+from causalprism.problems import mixture_edits as edits
+from causalprism.problems.problem import Problem
 from causalprism_widgets import palette
 from causalprism_widgets.rendering import render
 from causalprism_widgets.workbench.store import ProblemPanel, Store

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from causalprism.mixtures import edits
-from causalprism.network import edits as network_edits
-from causalprism.network.model import Network
+from causalprism.model.network import Network
 from causalprism.phrases import plural
+from causalprism.problems import mixture_edits as edits
+from causalprism.problems import network_edits
 from causalprism_widgets.workbench.store import ProblemPanel
 
 

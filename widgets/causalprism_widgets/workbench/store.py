@@ -6,8 +6,8 @@ import time
 from collections.abc import Callable, Hashable
 
 from causalprism.errors import InputError
-from causalprism.mixtures.examples import example
-from causalprism.mixtures.problem import Problem
+from causalprism.problems.examples import example
+from causalprism.problems.problem import Problem
 from causalprism_widgets.history import History
 from causalprism_widgets.view import View, one_change
 

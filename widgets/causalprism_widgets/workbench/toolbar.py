@@ -4,14 +4,14 @@ from dataclasses import replace
 
 from causalprism import limits
 from causalprism.errors import InputError
-from causalprism.files.networks import GRAPH_SUFFIXES, NETWORK_SUFFIXES
-from causalprism.files.problems import problem_text, read_problem
-from causalprism.files.saved import problem_from_link, problem_to_link
-from causalprism.files.sources import Upload
-from causalprism.mixtures.examples import EXAMPLES, example
-from causalprism.mixtures.problem import Problem
-from causalprism.mixtures.random_problems import random_mixture, random_network
+from causalprism.formats.sources import Upload
+from causalprism.model.random_problems import random_mixture, random_network
 from causalprism.phrases import plural
+from causalprism.problems.examples import EXAMPLES, example
+from causalprism.problems.files import problem_text, read_problem
+from causalprism.problems.network_files import GRAPH_SUFFIXES, NETWORK_SUFFIXES
+from causalprism.problems.problem import Problem
+from causalprism.problems.saved import problem_from_link, problem_to_link
 from causalprism_widgets.jobs import Job
 from causalprism_widgets.rendering import render
 from causalprism_widgets.stepper.handout import handout

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from causalprism.mixtures.recipe import Reading
+from causalprism.analysis.recipe import Reading
 from causalprism_widgets.jobs import Job
 from causalprism_widgets.view import View
 from causalprism_widgets.yourdata.history import InputsHistory

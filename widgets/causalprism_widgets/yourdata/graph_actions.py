@@ -3,11 +3,11 @@
 from dataclasses import replace
 from typing import Any
 
+from causalprism.columns.suggestions import likely_nodes
 from causalprism.errors import InputError
-from causalprism.files.networks import network_text, read_model
-from causalprism.files.sources import Upload
-from causalprism.files.suggestions import likely_nodes
-from causalprism.network.graphs import CycleError
+from causalprism.formats.sources import Upload
+from causalprism.model.graphs import CycleError
+from causalprism.problems.network_files import network_text, read_model
 from causalprism_widgets import graphs
 from causalprism_widgets.view import Download
 from causalprism_widgets.yourdata.base import InputsPanel

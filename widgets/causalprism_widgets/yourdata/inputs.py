@@ -6,12 +6,12 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from causalprism.analysis.recipe import Reading, Recipe, Solving
+from causalprism.columns.conditions import condition_rows, usual_controls
+from causalprism.columns.experiment import Experiment, match_tables
 from causalprism.errors import InputError
-from causalprism.files.groups import condition_rows, usual_controls
-from causalprism.files.observations import Experiment, match_tables
-from causalprism.files.spelling import identifier
-from causalprism.files.tables import Table, TableSource, read_table
-from causalprism.mixtures.recipe import Reading, Recipe, Solving
+from causalprism.formats.spelling import identifier
+from causalprism.formats.tables.reading import Table, TableSource, read_table
 from causalprism_widgets.yourdata.sketch import DRAWN_NAME, Sketch
 
 

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from causalprism.columns.experiment import Experiment
+from causalprism.columns.matched import ColumnReading, TableReading
 from causalprism.errors import InputError
-from causalprism.files.matched import ColumnReading, TableReading
-from causalprism.files.observations import Experiment
-from causalprism.files.options import OptionNeededError
-from causalprism.files.spelling import Matcher, folded, identifier, number
+from causalprism.formats.options import OptionNeededError
+from causalprism.formats.spelling import Matcher, folded, identifier, number
 from causalprism.phrases import listing
 from causalprism_widgets import palette
 from causalprism_widgets.yourdata.inputs import Inputs

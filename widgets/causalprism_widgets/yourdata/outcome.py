@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from pathlib import PurePath
 
-from causalprism.files.observations import Experiment
-from causalprism.files.spreadsheets import table_to_csv, table_to_xlsx
-from causalprism.mixtures.conditions import conditions_frame, rows_frame
+from causalprism.analysis.mixtures import conditions_frame, rows_frame
+from causalprism.columns.experiment import Experiment
+from causalprism.formats.tables.writing import table_to_csv, table_to_xlsx
 from causalprism.mixtures.result import Result
 from causalprism_widgets.reports.mixture_view import ResultsView
 from causalprism_widgets.reports.mixtures import mixture_report

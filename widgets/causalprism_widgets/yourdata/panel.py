@@ -4,19 +4,19 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from causalprism.analysis.mixtures import solve_conditions
+from causalprism.analysis.recipe import Reading, Solving
+from causalprism.columns.experiment import model_nodes
+from causalprism.columns.levels import Levels
 from causalprism.errors import InputError
-from causalprism.files.levels import Levels
-from causalprism.files.networks import GRAPH_SUFFIXES, NETWORK_SUFFIXES, read_model
-from causalprism.files.observations import model_nodes
-from causalprism.files.sources import Source, Upload
-from causalprism.files.tables import TABLE_SUFFIXES, TableSource
-from causalprism.mixtures.conditions import solve_conditions
+from causalprism.formats.sources import Source, Upload
+from causalprism.formats.tables.reading import TABLE_SUFFIXES, TableSource
+from causalprism.formats.typed import parse_number
 from causalprism.mixtures.lifting.finite import EPSILON
-from causalprism.mixtures.recipe import Reading, Solving
 from causalprism.mixtures.result import Result
-from causalprism.network.graphs import Graph
-from causalprism.network.model import Network
-from causalprism.network.typed import parse_number
+from causalprism.model.graphs import Graph
+from causalprism.model.network import Network
+from causalprism.problems.network_files import GRAPH_SUFFIXES, NETWORK_SUFFIXES, read_model
 from causalprism.progress import Progress
 from causalprism_widgets.jobs import Job
 from causalprism_widgets.rendering import render

@@ -6,12 +6,12 @@ from functools import cache
 
 import pandas as pd
 
-from causalprism.files.networks import network_text
-from causalprism.files.sources import Upload
-from causalprism.files.spreadsheets import table_to_csv
-from causalprism.mixtures.examples import example
-from causalprism.mixtures.mixture import NO_INTERVENTION, Mixture
-from causalprism.mixtures.sampling import sample
+from causalprism.formats.sources import Upload
+from causalprism.formats.tables.writing import table_to_csv
+from causalprism.model.mixture import NO_INTERVENTION, Mixture
+from causalprism.model.sampling import sample
+from causalprism.problems.examples import example
+from causalprism.problems.network_files import network_text
 
 GRAPH = "pathway.dagitty"
 LAYOUTS = {

@@ -11,10 +11,10 @@ import networkx as nx
 
 from causalprism import limits
 from causalprism.errors import InputError
-from causalprism.network.edits import check_new_edge
-from causalprism.network.graphs import Graph, topological_order
-from causalprism.network.layout import Point, free_spot, layered
-from causalprism.network.model import Network
+from causalprism.model.graphs import Graph, topological_order
+from causalprism.model.network import Network
+from causalprism.problems.layout import Point, free_spot, layered
+from causalprism.problems.network_edits import check_new_edge
 
 DRAWN_NAME = "graph.dagitty"
 

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from causalprism.files.columns import find_name
-from causalprism.files.options import OptionNeededError
-from causalprism.files.sources import Upload
-from causalprism.files.suggestions import likely_condition
+from causalprism.columns.names import find_name
+from causalprism.columns.suggestions import likely_condition
+from causalprism.formats.options import OptionNeededError
+from causalprism.formats.sources import Upload
 from causalprism_widgets.yourdata.base import InputsPanel
 from causalprism_widgets.yourdata.inputs import Sheet
 

@@ -8,8 +8,8 @@ import numpy as np
 from causalprism.arrays import Floats
 from causalprism.mixtures.lifting.loop import Detour, ImpossibleSetting
 from causalprism.mixtures.lifting.steps import Exclude, Lift
-from causalprism.mixtures.mixture import Mixture, Target
-from causalprism.mixtures.probability import FREE, factors, forced_codes
+from causalprism.model.mixture import Mixture, Target
+from causalprism.model.probability import FREE, factors, forced_codes
 from causalprism.phrases import assignments, listing
 
 _TOLERANCE = 1e-9

@@ -10,10 +10,10 @@ from causalprism.mixtures.lifting import diagnosis, lemma
 from causalprism.mixtures.lifting.loop import Detour, ImpossibleSetting, Queries, lift_all
 from causalprism.mixtures.lifting.result import LiftingResult, NotRecoverable
 from causalprism.mixtures.lifting.steps import Exclude, Finish, Lift, Split, Stage, Start
-from causalprism.mixtures.mixture import NO_INTERVENTION, Mixture
-from causalprism.mixtures.probability import MixtureQueries
-from causalprism.mixtures.sampling import sample_codes
-from causalprism.network.model import Network, require_nodes
+from causalprism.model.mixture import NO_INTERVENTION, Mixture
+from causalprism.model.network import Network, require_nodes
+from causalprism.model.probability import MixtureQueries
+from causalprism.model.sampling import sample_codes
 from causalprism.progress import Progress, silent
 
 Query = Callable[[Mapping[str, str]], float]

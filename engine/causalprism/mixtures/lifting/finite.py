@@ -17,10 +17,10 @@ from causalprism.mixtures.lifting.frequencies import RowFrequencies
 from causalprism.mixtures.lifting.loop import lift_all
 from causalprism.mixtures.lifting.result import LiftingResult
 from causalprism.mixtures.lifting.steps import Exclude, Finish, Lift, Removal, Split, Stage, Start
-from causalprism.mixtures.mixture import Mixture
-from causalprism.network.model import Network
-from causalprism.network.node import Node
-from causalprism.network.rows import Observations, family_counts
+from causalprism.model.mixture import Mixture
+from causalprism.model.network import Network
+from causalprism.model.node import Node
+from causalprism.model.rows import Observations, family_counts
 from causalprism.phrases import plural
 from causalprism.progress import Progress, silent
 

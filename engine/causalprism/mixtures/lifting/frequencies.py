@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from causalprism.arrays import Codes, Floats, Integers
-from causalprism.network.model import Network
-from causalprism.network.rows import Rows
+from causalprism.model.network import Network
+from causalprism.model.rows import Rows
 
 
 class _Block(NamedTuple):

@@ -24,9 +24,9 @@ from causalprism.mixtures.lifting.steps import (
     Stage,
     flows_of,
 )
-from causalprism.mixtures.mixture import Target
-from causalprism.mixtures.probability import FREE, Factorisation
-from causalprism.network.model import Network
+from causalprism.model.mixture import Target
+from causalprism.model.network import Network
+from causalprism.model.probability import FREE, Factorisation
 from causalprism.progress import Progress
 
 Queries = Callable[[Codes], Floats]

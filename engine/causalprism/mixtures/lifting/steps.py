@@ -11,10 +11,10 @@ from typing import Literal, NamedTuple
 
 from causalprism.arrays import Codes, Floats, Integers
 from causalprism.mixtures.lifting import lemma
-from causalprism.mixtures.mixture import Mixture, Target
-from causalprism.mixtures.probability import factors
-from causalprism.network.model import Network
-from causalprism.network.node import Node
+from causalprism.model.mixture import Mixture, Target
+from causalprism.model.network import Network
+from causalprism.model.node import Node
+from causalprism.model.probability import factors
 
 
 class Share(NamedTuple):

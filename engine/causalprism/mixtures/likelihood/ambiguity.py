@@ -14,8 +14,8 @@ from causalprism.arrays import Booleans
 from causalprism.mixtures.likelihood.fit import Fit
 from causalprism.mixtures.likelihood.holding import Holding
 from causalprism.mixtures.likelihood.price import Prices
-from causalprism.mixtures.mixture import Target
-from causalprism.network.model import Network
+from causalprism.model.mixture import Target
+from causalprism.model.network import Network
 from causalprism.phrases import listing
 
 _NEARLY_ALWAYS = 0.9

@@ -9,8 +9,8 @@ from causalprism.arrays import Floats
 from causalprism.mixtures.likelihood.fit import Fit
 from causalprism.mixtures.likelihood.independence import Dependence
 from causalprism.mixtures.likelihood.tables import IMPOSSIBLE
-from causalprism.mixtures.mixture import Mixture
-from causalprism.network.model import Network
+from causalprism.model.mixture import Mixture
+from causalprism.model.network import Network
 from causalprism.phrases import listing, plural
 
 _FEW_ROWS = 100

@@ -16,10 +16,10 @@ from causalprism.mixtures.likelihood.sample import distinct
 from causalprism.mixtures.likelihood.search import search
 from causalprism.mixtures.likelihood.stability import stability
 from causalprism.mixtures.likelihood.tables import fitted_network, tabulate
-from causalprism.mixtures.mixture import Mixture
-from causalprism.mixtures.sampling import generator
-from causalprism.network.model import require_nodes
-from causalprism.network.rows import Observations
+from causalprism.model.mixture import Mixture
+from causalprism.model.network import require_nodes
+from causalprism.model.rows import Observations
+from causalprism.model.sampling import generator
 from causalprism.progress import Progress, part, silent
 
 _SECONDS_BETWEEN_REPORTS = 0.05

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from causalprism.mixtures.likelihood.sample import Pulse, thinned_counts
-from causalprism.network.model import Network
-from causalprism.network.rows import Rows, family_counts
+from causalprism.model.network import Network
+from causalprism.model.rows import Rows, family_counts
 
 _LEVEL = 0.01
 _MOST_ROWS = 2**15

@@ -12,9 +12,9 @@ from causalprism.mixtures.likelihood.ambiguity import Ambiguity, folded
 from causalprism.mixtures.likelihood.checks import Check
 from causalprism.mixtures.likelihood.sample import spans, unwatched
 from causalprism.mixtures.likelihood.tables import IMPOSSIBLE
-from causalprism.mixtures.mixture import Target
 from causalprism.mixtures.result import Result
-from causalprism.network.rows import Rows
+from causalprism.model.mixture import Target
+from causalprism.model.rows import Rows
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)

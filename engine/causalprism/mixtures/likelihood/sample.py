@@ -10,8 +10,8 @@ import numpy as np
 
 from causalprism.arrays import Codes, Floats, Integers
 from causalprism.mixtures.likelihood.values import Coded, Values
-from causalprism.network.model import Network
-from causalprism.network.rows import Rows
+from causalprism.model.network import Network
+from causalprism.model.rows import Rows
 
 Pulse = Callable[[], object]
 """Called between short pieces of work, so that a progress callback gets its chance to cancel."""

@@ -10,8 +10,8 @@ from causalprism.mixtures.likelihood.sample import Pulse, distinct, unwatched
 from causalprism.mixtures.likelihood.search import search
 from causalprism.mixtures.likelihood.tables import tabulate
 from causalprism.mixtures.likelihood.values import Coded
-from causalprism.network.model import Network
-from causalprism.network.rows import Rows
+from causalprism.model.network import Network
+from causalprism.model.rows import Rows
 from causalprism.progress import Progress, silent
 
 

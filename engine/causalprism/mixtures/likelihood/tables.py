@@ -16,9 +16,9 @@ from causalprism.mixtures.likelihood.prior import Prior, choose_prior
 from causalprism.mixtures.likelihood.sample import Pulse, Sample, spans
 from causalprism.mixtures.likelihood.special import log_gamma
 from causalprism.mixtures.likelihood.values import Coded, Values
-from causalprism.network.model import Network
-from causalprism.network.node import Node
-from causalprism.network.rows import Rows, family_counts
+from causalprism.model.network import Network
+from causalprism.model.node import Node
+from causalprism.model.rows import Rows, family_counts
 
 IMPOSSIBLE = 1e-40
 """Stands in for a zero of a known CPD: small enough that one such row pays for a target."""

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from causalprism.arrays import Booleans, Integers
-from causalprism.mixtures.mixture import Target
-from causalprism.network.model import Network
+from causalprism.model.mixture import Target
+from causalprism.model.network import Network
 
 Coded = frozenset[int]
 EMPTY: Coded = frozenset()

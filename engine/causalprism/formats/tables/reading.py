@@ -1,0 +1,166 @@
+"""The one reader of tables, which the app, the command and the library share."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from causalprism import limits
+from causalprism.arrays import Booleans
+from causalprism.errors import InputError
+from causalprism.formats.sources import Source, Upload, as_utf8, load, naming, require_unpacked_size
+from causalprism.formats.spelling import cell_text
+from causalprism.formats.tables.delimited import split_text
+from causalprism.formats.tables.layout import Layout, is_footnote
+from causalprism.formats.tables.table import Table, column_names
+from causalprism.phrases import plural
+
+__all__ = ["TABLE_SUFFIXES", "Table", "TableSource", "read_table"]
+
+TableSource = Source | pd.DataFrame | Table
+
+_WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".gz", *_WORKBOOK_SUFFIXES, ".parquet")
+_PARQUET_START = b"PAR1\x15"
+_WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_TOTALS = ("total", "totals", "grand total", "sum")
+_NOT_A_TABLE = re.compile(
+    rb"""\s*(<\?xml|<!doctype|<html|%PDF|[\[{]\s*[\[{"]|(network|net|dag)\b[^\n{]*\s*\{)""", re.I
+)
+
+
+def read_table(
+    source: TableSource, *, name: str = "The table", expect: Collection[str] = ()
+) -> Table:
+    """The table in a CSV, TSV, xlsx or Parquet file, gzipped or not, or in a DataFrame.
+
+    ``name`` is what messages call a DataFrame. ``expect`` lists columns that the caller will look
+    for, which settles where the header is.
+    """
+    if isinstance(source, Table):
+        return source
+    if isinstance(source, pd.DataFrame):
+        table = _typed_table(name, source)
+    else:
+        file = load(source)
+        with naming(file.name):
+            table = _file_table(file, expect)
+    if table.frame.empty:
+        raise InputError(f"{table.name} has no rows.")
+    return table
+
+
+def is_binary_table(data: bytes) -> bool:
+    return data.startswith((_PARQUET_START, *_WORKBOOK_STARTS))
+
+
+def _file_table(file: Upload, expect: Collection[str]) -> Table:
+    if file.data.startswith(_PARQUET_START):
+        return _typed_table(file.name, _parquet_frame(file.data))
+    if file.data.startswith(_WORKBOOK_STARTS):
+        from causalprism.formats.tables.workbooks import split_workbook
+
+        frame, layout, notes = split_workbook(file.data, expect)
+        return _laid_out_table(file.name, frame, layout, notes, separator=None)
+    data = as_utf8(file.data)
+    if _NOT_A_TABLE.match(data[:1000]):
+        raise InputError("This is not a table. Tables are CSV, TSV, xlsx or Parquet files.")
+    frame, layout, separator = split_text(data, expect)
+    return _laid_out_table(file.name, frame, layout, [], separator=separator)
+
+
+def _parquet_frame(data: bytes) -> pd.DataFrame:
+    import pyarrow.parquet  # slow to import
+
+    try:
+        file = pyarrow.parquet.ParquetFile(pa.BufferReader(data))
+        cells = file.metadata.num_rows * file.metadata.num_columns
+        limits.require_within(limits.PARQUET_CELLS, cells, "cells")
+        groups = map(file.metadata.row_group, range(file.metadata.num_row_groups))
+        require_unpacked_size(sum(group.total_byte_size for group in groups))
+        frame: pd.DataFrame = file.read().to_pandas()
+    except InputError:
+        raise
+    except (pa.ArrowException, OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError("The Parquet file is damaged or cut short.") from error
+    if any(frame.index.names) or isinstance(frame.index, pd.DatetimeIndex):
+        frame = frame.reset_index(allow_duplicates=True)
+    return frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
+
+
+def _typed_table(name: str, frame: pd.DataFrame) -> Table:
+    names, repeated = column_names(list(frame.columns))
+    frame = frame.copy(deep=False)
+    frame.columns = pd.Index(names)
+    return Table(name, frame, repeated=repeated)
+
+
+def _laid_out_table(
+    name: str, frame: pd.DataFrame, layout: Layout, notes: list[str], *, separator: str | None
+) -> Table:
+    """Name the columns, and drop the rows and the unnamed columns that are empty."""
+    header = [*(layout.names or ()), *[""] * frame.shape[1]][: frame.shape[1]]
+    kept = [p for p, cell in enumerate(header) if cell or not _is_among(frame[p], "").all()]
+    frame = frame[kept] if len(kept) < len(header) else frame
+    frame, repeats = _without_gaps(frame, [header[place] for place in kept])
+    if repeats:
+        notes.append(f"passed over {plural(repeats, 'repeat')} of the header")
+    if footnotes := _footnotes(frame):
+        frame = frame.iloc[:-footnotes]
+        notes.append(f"passed over {plural(footnotes, 'row')} of notes or totals under the table")
+    has_header = layout.names is not None
+    names, repeated = column_names([header[p] for p in kept] if has_header else range(len(kept)))
+    frame.columns = pd.Index(names)
+    if layout.title_rows:
+        notes.append(f"passed over {plural(layout.title_rows, 'row')} of text above the table")
+    if not has_header:
+        notes.append("the first row is numbers, so there is no header; columns are named from 0")
+    unit = "row" if separator is None else "line"
+    sentences = tuple(f"{name}: {note}." for note in notes)
+    return Table(name, frame, unit, has_header, separator, sentences, repeated)
+
+
+def _without_gaps(frame: pd.DataFrame, header: list[str]) -> tuple[pd.DataFrame, int]:
+    """Drop the rows that are empty or repeat the header, and count the repeats."""
+    if frame.empty:
+        return frame, 0
+    # The first column rules out nearly every row, so the others cost next to nothing.
+    first = frame.iloc[:, 0]
+    if isinstance(first.dtype, pd.StringDtype):
+        # Stripping every cell is slow. Blanks and all kinds of space sort outside ! to ~.
+        suspects = frame[(first < "!") | (first > "~") | first.str.startswith(header[0] or " ")]
+    else:
+        suspects = frame[first.isna()]
+    suspects = suspects[_is_among(suspects.iloc[:, 0], "", header[0])]
+    if suspects.empty:
+        return frame, 0
+    columns = [cells for _, cells in suspects.items()]
+    empty = np.all([_is_among(cells, "") for cells in columns], axis=0)
+    repeats = np.all([*map(_is_among, columns, header)], axis=0) & ~empty & (len(header) > 1)
+    dropped = suspects.index[empty | repeats]
+    return frame.drop(index=dropped) if len(dropped) else frame, int(repeats.sum())
+
+
+def _is_among(cells: pd.Series[Any], *texts: str) -> Booleans:
+    if isinstance(cells.dtype, pd.StringDtype):
+        return cells.str.strip().isin(texts).to_numpy(dtype=bool)
+    return cells.isna().to_numpy() & ("" in texts)
+
+
+def _footnotes(frame: pd.DataFrame) -> int:
+    """How many of the last rows are notes, or a row of totals."""
+    if frame.shape[1] < 2 or frame.empty:
+        return 0
+    label = cell_text(frame.iat[-1, 0]).strip()
+    if label.lower().rstrip(":") in _TOTALS:
+        return int(_is_among(frame.iloc[:, 0], label).sum() == 1)
+    if not is_footnote([label]):
+        return 0
+    tail = Table("", frame.tail(20), has_header=False).text_rows()
+    return len(list(itertools.takewhile(lambda line: is_footnote(line[1]), reversed(tail))))

@@ -1,0 +1,151 @@
+"""A table as it was read: named columns of cells, and where each row came from."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NoReturn
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from causalprism.arrays import Floats, Integers
+from causalprism.errors import InputError
+from causalprism.formats.numbers import NotANumberError, parse_numbers
+from causalprism.formats.spelling import cell_text
+from causalprism.phrases import listing
+
+_FIRST_ROWS = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Rows under a header. Cells keep their text, so ``None`` and ``NA`` are not yet missing."""
+
+    name: str
+    """What messages call the table."""
+    frame: pd.DataFrame
+    """Text for a text file, and otherwise the file's own types. The index says where each row
+    is: its line in a text file, its row in a sheet, or its label in a DataFrame."""
+    unit: str = "row"
+    """What the index counts: "line" or "row"."""
+    has_header: bool = True
+    """Without a header, the columns are named 0, 1, 2 and so on."""
+    separator: str | None = None
+    notes: tuple[str, ...] = ()
+    """Sentences on what was passed over or assumed."""
+    repeated: frozenset[str] = frozenset()
+    """Names that head more than one column. The later ones are renamed ``A (2)`` and so on."""
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(self.frame.columns)
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    def place(self, position: int) -> str:
+        """``line 12``, for the row at ``position``."""
+        return f"{self.unit} {self.frame.index[position]}"
+
+    def refuse(self, position: int, problem: str) -> NoReturn:
+        """Raise an ``InputError`` that names the table and the place of a row."""
+        raise InputError(f"{self.name}, {self.place(position)}: {problem}")
+
+    def cells(self, column: str) -> pd.Series[Any]:
+        if column not in self.frame.columns:
+            raise InputError(
+                f"{self.name} has no column {column!r}; its columns are {listing(self.columns)}."
+            )
+        if column in self.repeated:
+            raise InputError(f"{self.name} has more than one column named {column}.")
+        return self.frame[column]
+
+    def distinct(self, column: str) -> tuple[Integers, list[str]]:
+        """The texts of a column, and each row's position among them. An empty cell has -1 or "".
+
+        A categorical column gives all its categories, in their order.
+        """
+        cells = self.cells(column)
+        if isinstance(cells.dtype, pd.CategoricalDtype):
+            codes, values = cells.array.codes, cells.dtype.categories
+        elif isinstance(cells.dtype, pd.StringDtype) and len(cells) > 10 * _FIRST_ROWS:
+            return _distinct_texts(pa.array(cells))
+        else:
+            try:
+                codes, values = pd.factorize(cells)
+            except (TypeError, pa.ArrowException):
+                raise InputError(f"{self.name}: column {column} holds lists or records.") from None
+        return codes, [cell_text(value) for value in values.to_numpy()]
+
+    def numbers(self, column: str) -> Floats:
+        """A column as numbers, with NaN where a cell is blank or says ``NA`` or the like."""
+        try:
+            return self._numbers(column)
+        except NotANumberError as error:
+            self.refuse(error.position, f"column {column} holds {error}")
+
+    def is_numeric(self, column: str) -> bool:
+        """Whether each cell of a column is a number or is missing, and some cell is a number."""
+        try:
+            return not np.isnan(self._numbers(column)).all()
+        except NotANumberError as error:
+            return error.is_ambiguous
+
+    def text_rows(self) -> list[tuple[int, Sequence[str]]]:
+        """The header and then each row, as text, numbered from 1."""
+        body = self.frame.astype(object).where(self.frame.notna(), None).to_numpy().tolist()
+        rows = [self.columns, *body] if self.has_header else body
+        return [(line, [cell_text(cell) for cell in row]) for line, row in enumerate(rows, 1)]
+
+    def head(self, rows: int, columns: int) -> list[tuple[object, Sequence[str]]]:
+        """The place and the text of the first cells of each of the first rows."""
+        corner = Table("", self.frame.iloc[:rows, :columns], has_header=False)
+        return [(self.frame.index[line - 1], cells) for line, cells in corner.text_rows()]
+
+    def take(self, positions: Integers) -> Table:
+        """Some of the rows, which keep their places."""
+        return replace(self, frame=self.frame.take(positions))
+
+    def _numbers(self, column: str) -> Floats:
+        cells = self.cells(column)
+        if pd.api.types.is_numeric_dtype(cells) and not pd.api.types.is_complex_dtype(cells):
+            return cells.to_numpy(dtype=float, na_value=np.nan)
+        if isinstance(cells.dtype, pd.StringDtype):
+            texts = pa.array(cells)
+        else:
+            codes, distinct = self.distinct(column)
+            texts = pa.array(distinct, pa.string()).take(pa.array(codes, mask=codes < 0))
+        return parse_numbers(texts, comma_is_decimal=self.separator == ";")
+
+
+def _distinct_texts(texts: Any) -> tuple[Integers, list[str]]:
+    """Looking cells up among the first rows' texts is quicker than building a dictionary."""
+    known = pc.unique(texts[:_FIRST_ROWS]).drop_null()
+    positions = pc.index_in(texts, known)
+    if not positions.null_count:
+        return positions.to_numpy(), known.to_pylist()
+    is_new = positions.is_null()
+    later, others = pd.arrays.ArrowStringArray(texts.filter(is_new)).factorize()
+    codes = positions.fill_null(-1).to_numpy().copy()
+    codes[np.asarray(is_new)] = np.where(later < 0, -1, later + len(known))
+    return codes, [*known.to_pylist(), *others.to_numpy()]
+
+
+def column_names(header: Sequence[object]) -> tuple[list[str], frozenset[str]]:
+    """A distinct name for each column, and the names that the header repeats."""
+    names = [cell_text(cell) or f"Unnamed: {place}" for place, cell in enumerate(header)]
+    counts = Counter(names)
+    taken = set(names)
+    seen: Counter[str] = Counter()
+    for place, name in enumerate(names):
+        seen[name] += 1
+        if seen[name] > 1:
+            while (other := f"{name} ({seen[name]})") in taken:
+                seen[name] += 1
+            names[place] = other
+            taken.add(other)
+    return names, frozenset(name for name, count in counts.items() if count > 1)

@@ -1,0 +1,1 @@
+"""Graphs, networks, targets and mixtures, and drawing rows from them."""

@@ -1,1 +1,0 @@
-"""Causal networks over named, discrete nodes."""

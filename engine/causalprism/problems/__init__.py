@@ -1,0 +1,1 @@
+"""What the Workbench edits and saves."""

@@ -1,0 +1,118 @@
+"""Reading and writing networks and graphs, whatever their format."""
+
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from causalprism.errors import InputError
+from causalprism.formats.networks.bif import network_from_bif, network_to_bif
+from causalprism.formats.networks.dagitty import graph_from_dagitty, graph_to_dagitty
+from causalprism.formats.networks.edges import graph_from_edge_rows, graph_from_edge_text
+from causalprism.formats.networks.hugin import network_from_hugin
+from causalprism.formats.networks.markup import network_from_xml, network_to_xmlbif
+from causalprism.formats.networks.python import network_to_python
+from causalprism.formats.sources import Source, Upload, decoded, load, naming, write_file
+from causalprism.formats.tables.reading import is_binary_table, read_table
+from causalprism.model.graphs import Graph, topological_order
+from causalprism.model.network import Network
+from causalprism.model.node import distinct_names
+from causalprism.phrases import listing
+
+NETWORK_SUFFIXES = (".bif", ".xmlbif", ".bifxml", ".xml", ".net", ".xdsl", ".json")
+GRAPH_SUFFIXES = (".dagitty", ".dag", ".dot", ".gv", ".txt", ".csv", ".tsv", ".xlsx")
+
+
+def read_model(source: Source) -> Network | Graph:
+    """Whichever a file holds: a network with its CPDs, or a graph alone."""
+    file = load(source)
+    if is_binary_table(file.data):
+        table = read_table(source)
+        with naming(file.name):
+            return _checked(graph_from_edge_rows(table.text_rows()))
+    with naming(file.name):
+        text = decoded(file.data)
+        model = _reader(file, text)(text)
+        return model if isinstance(model, Network) else _checked(model)
+
+
+def read_network(source: Source) -> Network:
+    """The network in a BIF, XMLBIF, Hugin NET, GeNIe XDSL or JSON file."""
+    model = read_model(source)
+    if not isinstance(model, Network):
+        raise InputError(
+            f"{source.name if isinstance(source, Upload) else Path(source).name} holds a graph "
+            "without CPDs. It serves together with baseline rows, through read_graph."
+        )
+    return model
+
+
+def read_graph(source: Source) -> Graph:
+    """The graph in a network file, in DAGitty code or in an edge list."""
+    model = read_model(source)
+    return model.graph if isinstance(model, Network) else model
+
+
+def network_text(model: Network | Graph, suffix: str) -> str:
+    """The content of a file that ends in ``suffix``, such as ``.bif``."""
+    if suffix in (".dagitty", ".dag", ".txt"):
+        return graph_to_dagitty(model.graph if isinstance(model, Network) else _checked(model))
+    if suffix not in _WRITERS:
+        known = listing([*_WRITERS, ".dagitty"])
+        raise InputError(f"The ending {suffix!r} names no format to write; those are {known}.")
+    if not isinstance(model, Network):
+        raise InputError(f"A {suffix} file needs CPDs. Save a graph alone as .dagitty.")
+    return _WRITERS[suffix](model)
+
+
+def write_network(model: Network | Graph, path: str | os.PathLike[str]) -> None:
+    """Save as .bif, .xmlbif, .json, .py or .dagitty, whichever ``path`` ends in."""
+    write_file(path, network_text(model, Path(path).suffix.lower()).encode())
+
+
+def _network_from_json(text: str) -> Network:
+    from causalprism.problems.saved import problem_from_json  # the other formats need none of it
+
+    return problem_from_json(text).network
+
+
+def _network_to_json(network: Network) -> str:
+    from causalprism.problems.problem import Problem
+    from causalprism.problems.saved import problem_to_json
+
+    return problem_to_json(Problem(network))
+
+
+_WRITERS: dict[str, Callable[[Network], str]] = {
+    ".bif": network_to_bif,
+    ".xmlbif": network_to_xmlbif,
+    ".bifxml": network_to_xmlbif,
+    ".xml": network_to_xmlbif,
+    ".json": _network_to_json,
+    ".py": network_to_python,
+}
+
+_Reader = Callable[[str], Network | Graph]
+_COMMENTS = r"(?:\s|(?://|%|#)[^\r\n]*|/\*[\s\S]*?\*/)*+"
+_FORMATS: list[tuple[_Reader, str, tuple[str, ...]]] = [
+    (network_from_xml, r"<[?!a-z]", (".xml", ".xmlbif", ".bifxml", ".xdsl")),
+    (_network_from_json, r"\{", (".json",)),
+    (network_from_bif, r"(network|variable)\b[^{\r\n]*+\s*+\{", (".bif",)),
+    (network_from_hugin, r"(net|(class|node)\s+\w+)\s*\{", (".net", ".oobn")),
+    (graph_from_dagitty, r"(strict\s+)?(p?dag|[mp]ag|(di)?graph)\b[^{\r\n]*+\s*+\{", (".dagitty",)),
+]
+
+
+def _reader(file: Upload, text: str) -> _Reader:
+    """The reader for how the text starts or, failing that, for how its name ends."""
+    for reader, start, _ in _FORMATS:
+        if re.match(_COMMENTS + start, text, re.IGNORECASE):
+            return reader
+    named = (reader for reader, _, suffixes in _FORMATS if file.suffix in suffixes)
+    return next(named, graph_from_edge_text)
+
+
+def _checked(graph: Graph) -> Graph:
+    if not distinct_names(topological_order(graph), "node", "The graph"):
+        raise InputError("The graph has no nodes.")
+    return graph
