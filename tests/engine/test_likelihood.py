@@ -236,7 +236,7 @@ class TestChecks:
         network = cp.Network([*coins, parity])
         graph, rows = network.graph, cp.sample(network, rows=1000, seed=1)
         graph.remove_edge("B", "C")
-        assert not check(cp.disentangle(graph, rows, baseline=rows), "Graph").passed
+        assert not check(cp.disentangle(graph, rows[::-1], baseline=rows), "Graph").passed
 
     def test_a_state_seen_only_in_the_mixed_rows(self):
         baseline = cp.sample(CHAIN, rows=3000, seed=1).astype(str)

@@ -29,8 +29,15 @@ def csv(text):
 
 def shown(seen):
     """Each mixed row as its states, joined by spaces."""
-    columns = [np.array(node.states)[seen.mixed.codes[node.name]] for node in seen.network]
+    names = {one.name: dict(enumerate(one.states)) for one in seen.variables}
+    columns = [[names[n].get(code, "_") for code in seen.mixed.codes[n]] for n in names]
     return [" ".join(row) for row in zip(*columns, strict=True)]
+
+
+def twice(model, table, **options):
+    """The table as the mixed rows, and under other labels as the baseline."""
+    frame = cp.read_table(table).frame
+    return cp.match_tables(model, table, frame.set_axis(frame.index + 1), **options).observations()
 
 
 def test_none_na_and_true_are_states():
@@ -42,9 +49,11 @@ def test_none_na_and_true_are_states():
 def test_floats_are_states_and_blanks_are_counted():
     path = CASES / "tables" / "floats-and-blank.csv"
     for table in (path, pd.read_csv(path)):
-        assert shown(observe(network("states-1-2"), table)) == ["1 1", "2 2", "1 2", "2 1"]
-        assert observe(TWO, table, table).network.states["A"] == ("1", "2")
-    result = cp.disentangle(network("states-1-2"), path)
+        seen = shown(observe(network("states-1-2"), table))
+        assert [row for row in seen if "_" not in row] == ["1 1", "2 2", "1 2", "2 1"]
+        assert len(seen) == 5
+        assert twice(TWO, table).network.states["A"] == ("1", "2")
+    result = cp.disentangle(network("states-1-2"), path, method="lifting")
     assert result.rows_left_out == 1
     assert "left out 1 incomplete row" in repr(result)
 
@@ -88,12 +97,12 @@ def test_exact_names_come_first():
 )
 def test_states_of_a_bare_graph(values, states):
     frame = pd.DataFrame({"A": values})
-    assert observe(ONE, frame, frame).network.states["A"] == states
+    assert twice(ONE, frame).network.states["A"] == states
 
 
 def test_a_baseline_frees_a_column_from_states_it_never_shows():
     rows = csv("A,B\n1,yes\n2,yes\n")
-    seen = observe(network("default-row"), rows, rows)
+    seen = twice(network("default-row"), rows)
     assert seen.network.states == {"A": ("1", "2"), "B": ("no", "yes")}
     with pytest.raises(cp.InputError, match="holds '1'"):
         observe(network("default-row"), rows)
@@ -102,8 +111,8 @@ def test_a_baseline_frees_a_column_from_states_it_never_shows():
 def test_a_similar_column_is_suggested_and_never_assumed():
     graph, rows = nx.DiGraph([("Plcg", "B")]), csv("plc,b\nx,y\n")
     with pytest.raises(cp.InputError, match=r"columns=\{'Plcg': 'plc'\}"):
-        observe(graph, rows, rows)
-    assert shown(observe(graph, rows, rows, columns={"Plcg": "plc"})) == ["x y"]
+        twice(graph, rows)
+    assert shown(twice(graph, rows, columns={"Plcg": "plc"})) == ["x y"]
 
 
 def test_counts_weigh_as_repeated_rows():
@@ -120,11 +129,11 @@ def test_counts_weigh_as_repeated_rows():
 def test_levels_are_cut_at_the_baselines_quantiles():
     baseline = pd.DataFrame({"A": np.arange(1.0, 10), "B": [0, 1, 0] * 3})
     experiment = cp.match_tables(TWO, csv("A;B\n3;0\n3,5;1\n99;1\n;1\n"), baseline, levels=3)
-    assert shown(experiment.observations()) == ["low 0", "mid 1", "high 1"]
+    assert shown(experiment.observations()) == ["low 0", "mid 1", "high 1", "_ 1"]
     first, second = experiment.readings()
     assert (first.columns[0].cuts, first.columns[1].cuts) == ((3, 6), ())
     assert first.columns[0].states == {"low": 3, "mid": 3, "high": 3}
-    assert (second.rows, second.left_out, second.columns[0].missing) == (3, 1, 1)
+    assert (second.rows, second.left_out, second.columns[0].missing) == (4, 0, 1)
 
 
 @pytest.mark.parametrize(
@@ -133,17 +142,20 @@ def test_levels_are_cut_at_the_baselines_quantiles():
 )
 def test_ties_leave_no_level_empty(values, counts, cuts):
     frame = pd.DataFrame({"A": values, "n": counts})
-    assert cp.match_tables(ONE, frame, frame, levels=3, counts="n").codings["A"].cuts == cuts
+    assert twice(ONE, frame, levels=3, counts="n").variables[0].cuts == cuts
 
 
 @pytest.mark.parametrize(
     ("mixed", "baseline", "options", "message"),
     [
-        ({"A": np.arange(10_000) / 7}, None, {}, "10,000 different numbers.*levels=3"),
+        ({"A": [0, 1, 1] * 40}, None, {}, "very same rows"),
+        ({"A": ["0", "1", "failed", "1"]}, {"A": [0, 1, 1]}, {}, "row 2.*'failed'.*only numbers"),
+        ({"A": [1.5, 2.5], "u": 9}, None, {"depth": "u"}, "no node holds whole numbers"),
+        ({"A": [1, 2]}, None, {"covariates": ["A"]}, "cannot also hold"),
         ({"A": [f"w{i}" for i in range(96)]}, None, {}, "identifier"),
         ({"A": [0, 1]}, {"A": ["no", "yes"]}, {}, "same names in both"),
         ({"A": ["x"], "n": [-1]}, None, {"counts": "n"}, "no count"),
-        ({"A": ["x"], "n": [0]}, None, {"counts": "n"}, "no rows to use"),
+        ({"A": ["x"], "n": [0]}, {"A": ["x"], "n": [1]}, {"counts": "n"}, "no rows to use"),
         ({"A": ["x"], "n": [2]}, {"A": ["x"], "m": [2]}, {"counts": "n"}, "no column 'n'"),
         ({"A": [1.5]}, None, {"levels": 1}, "from 2 to"),
         ({"A": [*"123456789", "(5)"] * 3}, None, {"levels": 2}, "not a number"),

@@ -188,7 +188,7 @@ def test_a_bad_question_hides_the_old_answer_and_a_bad_file_changes_nothing():
 def test_a_stray_word_among_readings_is_reported():
     diary = EXACT.simulate().astype({"glucose": object})
     diary["pulse"] += np.arange(len(diary)) / 7
-    diary.loc[40, "glucose"] = "High"
+    diary.loc[40, "glucose"] = "oops"
     tab = TimeSeries()
     assert upload(tab, diary) is None
     assert "line 42" in text(tab.stepper)

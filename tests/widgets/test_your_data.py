@@ -133,7 +133,7 @@ def test_each_refusal_with_a_remedy_is_settled_in_one_click():
     while remedy := panel.matching.remedy:
         remedies.append(remedy)
         panel.act("remedy")
-    assert remedies == ["Take DMSO as the baseline", "Use Alpha1 for Alpha", "Cut into 3 levels"]
+    assert remedies == ["Take DMSO as the baseline", "Use Alpha1 for Alpha"]
     panel.act("node_levels", node="C", value="2")
     result = run(panel)
     assert result.network["C"].states == ("low", "high")

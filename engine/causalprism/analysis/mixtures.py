@@ -6,26 +6,29 @@ from typing import Any
 import pandas as pd
 
 from causalprism.arrays import Seed
-from causalprism.columns.experiment import Experiment, match_tables, observe
-from causalprism.columns.levels import Levels
+from causalprism.columns.experiment import Experiment, Model, match_tables
+from causalprism.columns.names import ColumnNames
+from causalprism.columns.roles import Depth, Levels
 from causalprism.errors import InputError
 from causalprism.formats.tables.reading import TableSource
 from causalprism.mixtures.result import Result
 from causalprism.mixtures.solve import Method, solve
-from causalprism.model.graphs import Graph
-from causalprism.model.network import Network
 from causalprism.progress import Progress, part, silent
 
 
 def disentangle(
-    model: Network | Graph,
+    model: Model,
     mixed: TableSource,
     *,
     baseline: TableSource | None = None,
     method: Method = "likelihood",
     counts: str | None = None,
     levels: Levels = None,
-    columns: Mapping[str, str] | None = None,
+    columns: ColumnNames | None = None,
+    covariates: str | Sequence[str] | None = None,
+    depth: Depth = None,
+    sheet: str | None = None,
+    baseline_sheet: str | None = None,
     epsilon: float | None = None,
     delta: float | None = None,
     seed: Seed = 0,
@@ -34,14 +37,25 @@ def disentangle(
 ) -> Result:
     """Find the interventions that hit the ``mixed`` rows, and the share of each.
 
-    With ``baseline`` rows, which no intervention hit, the CPDs are estimated and ``model`` may be
-    a bare graph. Without them it is a ``Network``, whose CPDs are taken as known. ``counts``,
-    ``levels`` and ``columns`` say how to read the tables; see ``match_tables``. The other options
-    are those of ``solve``.
+    With ``baseline`` rows, which no intervention hit, ``model`` may be a bare graph, or None to
+    have one learned. Without them it is a ``Network``, whose CPDs are taken as known. The options
+    from ``counts`` to ``baseline_sheet`` say how to read the tables; see ``match_tables``. The
+    others are those of ``solve``.
     """
-    observations = observe(model, mixed, baseline, counts=counts, levels=levels, columns=columns)
+    experiment = match_tables(
+        model,
+        mixed,
+        baseline,
+        counts=counts,
+        levels=levels,
+        columns=columns,
+        covariates=covariates,
+        depth=depth,
+        sheet=sheet,
+        baseline_sheet=baseline_sheet,
+    )
     return solve(
-        observations,
+        experiment.observations(),
         method=method,
         epsilon=epsilon,
         delta=delta,
@@ -52,7 +66,7 @@ def disentangle(
 
 
 def disentangle_conditions(
-    model: Network | Graph,
+    model: Model,
     table: TableSource,
     *,
     condition: str,
@@ -60,7 +74,11 @@ def disentangle_conditions(
     baseline: TableSource | None = None,
     counts: str | None = None,
     levels: Levels = None,
-    columns: Mapping[str, str] | None = None,
+    columns: ColumnNames | None = None,
+    covariates: str | Sequence[str] | None = None,
+    depth: Depth = None,
+    sheet: str | None = None,
+    baseline_sheet: str | None = None,
     progress: Progress = silent,
     **options: Any,
 ) -> dict[str, Result]:
@@ -78,6 +96,10 @@ def disentangle_conditions(
         counts=counts,
         levels=levels,
         columns=columns,
+        covariates=covariates,
+        depth=depth,
+        sheet=sheet,
+        baseline_sheet=baseline_sheet,
     )
     return solve_conditions(experiment, progress=progress, **options)
 
@@ -120,12 +142,14 @@ def rows_frame(results: Mapping[str, Result], experiment: Experiment) -> pd.Data
         raise InputError("Only the likelihood method gives each row's most probable target.")
     found = pd.concat(estimate.row_targets() for estimate in estimates)
     found = found.rename(columns={"target": "most probable target"})
-    matched = next(iter(experiment.mixed.values())).matched
+    matched = next(iter(experiment.mixed.values())).coded
     table = matched.table
     if table.frame.index.is_unique:
         places = table.frame.index.get_indexer(found.index)
         order = places.argsort()
-        own = table.frame.drop(columns=list(matched.columns.values())).take(places[order])
+        own = table.frame.drop(columns=[matched.columns[n] for n in matched.nodes]).take(
+            places[order]
+        )
         found = pd.concat([own, found.take(order)], axis="columns")
     return found.rename_axis(table.unit).reset_index(allow_duplicates=True)
 

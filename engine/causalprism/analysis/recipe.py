@@ -1,27 +1,16 @@
 """The files and options of one analysis: listed for a report, or written as a command or script."""
 
 import shlex
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Any
 
-from causalprism.columns.levels import Levels
+from causalprism.columns.roles import Reading
 
+__all__ = ["Reading", "Recipe", "Solving", "flags"]
 
-@dataclass(frozen=True, kw_only=True)
-class Reading:
-    """The options of ``match_tables``."""
-
-    condition: str | None = None
-    control: Sequence[str] = ()
-    counts: str | None = None
-    levels: Levels = None
-    columns: Mapping[str, str] = field(default_factory=dict)
-
-    def options(self) -> dict[str, Any]:
-        plain = vars(self) | {"control": list(self.control)}
-        return {name: value for name, value in plain.items() if value not in (None, [], {})}
+_FLAGS = {"columns": "--column", "covariates": "--covariate"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,7 +31,7 @@ class Solving:
 
 @dataclass(frozen=True)
 class Recipe:
-    network: str
+    network: str | None
     mixed: str
     baseline: str | None
     reading: Reading
@@ -61,6 +50,10 @@ class Recipe:
             "Condition column": reading.condition,
             "Control": ", ".join(reading.control),
             "Counts column": reading.counts,
+            "Covariates": ", ".join(reading.covariates),
+            "Depth column": "none" if reading.depth is False else reading.depth,
+            "Sheet": reading.sheet,
+            "Baseline sheet": reading.baseline_sheet,
             "Columns": ", ".join(_values(reading.columns, " = ")),
             "Levels": reading.levels and ", ".join(_values(reading.levels, " = ")),
             "Resamples": solving.resamples or None,
@@ -72,9 +65,8 @@ class Recipe:
 
     def command(self) -> str:
         """The command line for a POSIX shell."""
-        parts = [
-            shlex.join(["causalprism", "disentangle", *map(_path, (self.network, self.mixed))])
-        ]
+        files = [_path(name) for name in (self.network, self.mixed) if name]
+        parts = [shlex.join(["causalprism", "disentangle", *files])]
         parts += flags("baseline", _path(self.baseline)) if self.baseline else []
         for name, value in (self.reading.options() | self.solving.options()).items():
             parts += flags(name, value)
@@ -84,7 +76,8 @@ class Recipe:
         """A script that leaves the answer in ``result``, or by condition in ``results``."""
         options = {"baseline": _path(self.baseline)} if self.baseline else {}
         options |= self.reading.options() | self.solving.options()
-        arguments = [f"cp.read_model({_path(self.network)!r})", repr(_path(self.mixed))]
+        model = f"cp.read_model({_path(self.network)!r})" if self.network else "None"
+        arguments = [model, repr(_path(self.mixed))]
         arguments += [f"{name}={value!r}" for name, value in options.items()]
         call = "(\n" + "".join(f"    {argument},\n" for argument in arguments) + ")"
         if self.reading.condition is None:
@@ -97,7 +90,9 @@ class Recipe:
 
 def flags(option: str, value: object) -> list[str]:
     """An option of the library as the command takes it, quoted for a POSIX shell."""
-    flag = "--column" if option == "columns" else f"--{option}"
+    flag = _FLAGS.get(option, f"--{option.replace('_', '-')}")
+    if isinstance(value, bool):
+        return [flag if value else "--month-first" if option == "day_first" else f"--no-{flag[2:]}"]
     # Only an equals sign keeps a value that starts with a dash from being read as an option.
     return [
         f"{flag}{'=' if text.startswith('-') else ' '}{shlex.quote(text)}"
@@ -107,8 +102,8 @@ def flags(option: str, value: object) -> list[str]:
 
 def _values(value: object, equals: str) -> list[str]:
     if isinstance(value, Mapping):
-        return [f"{key}{equals}{item}" for key, item in value.items()]
-    return [str(item) for item in (value if isinstance(value, list) else [value])]
+        return [f"{key}{equals}{one}" for key, item in value.items() for one in _values(item, "")]
+    return [str(item) for item in (value if isinstance(value, list | tuple) else [value])]
 
 
 def _path(name: str) -> str:

@@ -1,105 +1,135 @@
-"""Deciding a node's states from the network and from every table at once."""
+"""Deciding what kind of variable a column is, from the network and from every table at once."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
-from causalprism.arrays import Floats, Integers
-from causalprism.columns import levels as cutting
-from causalprism.columns.matched import Coding, MatchedTable
-from causalprism.columns.states import Cells, looks_measured, own_states, shares_states, state_codes
+from causalprism import limits
+from causalprism.arrays import Codes, Floats
+from causalprism.columns.cells import Cells, Numbers
+from causalprism.columns.states import own_states, state_codes
 from causalprism.errors import InputError
-from causalprism.formats.spelling import MISSING_WORDS, loose
+from causalprism.formats.spelling import Matcher, is_missing, loose, number
+from causalprism.model.rows import MISSING
+from causalprism.model.variables import Variable
 from causalprism.phrases import listing
+
+_LEVEL_NAMES = {2: ("low", "high"), 3: ("low", "mid", "high")}
 
 
 @dataclass(frozen=True)
-class Baseline:
-    """Where the baseline rows are: in the last table, at these positions or else everywhere."""
+class Coded:
+    """A variable, with its codes or numbers or both in each table."""
 
-    positions: Integers | None = None
-
-
-def code_node(
-    node: str,
-    known: Sequence[str],
-    tables: Sequence[MatchedTable],
-    baseline: Baseline | None,
-    levels: cutting.Levels,
-) -> Coding:
-    """The ``known`` states hold, unless there is a baseline and the data show none of them."""
-    if baseline is not None and (coding := _cut(node, known, tables, baseline, levels)):
-        return coding
-    columns = [Cells.of(matched.table, matched.columns[node]) for matched in tables]
-    merged: list[str] = []
-    if baseline is not None and not (known and shares_states(columns, known)):
-        counted = any(matched.counts is not None for matched in tables)
-        known, merged = own_states(columns, counted=counted)
-        _refuse_different_vocabularies(columns)
-    return Coding(tuple(known), [state_codes(cells, known) for cells in columns], merged=merged)
+    variable: Variable
+    codes: Sequence[Codes] = ()
+    numbers: Sequence[Numbers] = ()
+    notes: Sequence[str] = ()
 
 
-def coding_notes(codings: Mapping[str, Coding], known: Mapping[str, Sequence[str]]) -> list[str]:
-    notes = [
-        f"{node} was cut at {listing(f'{cut:.6g}' for cut in coding.cuts)} "
-        f"into {listing(coding.states)}."
-        for node, coding in codings.items()
-        if coding.cuts
-    ]
-    if own := [n for n in known if codings[n].states != known[n] and not codings[n].cuts]:
-        notes.append(
-            f"The data show none of the network's states for {listing(own)}, "
-            "so their own values are the states."
-        )
-    notes += [f"In {node}, {listing(c.merged)}." for node, c in codings.items() if c.merged]
-    return notes
+def as_states(name: str, columns: Sequence[Cells], states: Sequence[str]) -> Coded:
+    codes, notes = zip(*(state_codes(cells, states) for cells in columns), strict=True)
+    return Coded(Variable(name, states=tuple(states)), codes, notes=[*chain(*notes)])
 
 
-def _cut(
-    node: str,
-    known: Sequence[str],
-    tables: Sequence[MatchedTable],
-    baseline: Baseline,
-    levels: cutting.Levels,
-) -> Coding | None:
-    count = levels.get(node) if isinstance(levels, Mapping) else levels
-    if count is None:
-        return None
-    is_named = isinstance(levels, Mapping)
-    if not is_named and not any(looks_measured(m.table, m.columns[node]) for m in tables):
-        return None
-    columns = [matched.table.numbers(matched.columns[node]) for matched in tables]
-    if not is_named and not cutting.needs_cutting(columns, count, known):
-        return None
-    values, counts = _baseline_values(columns[-1], tables[-1].counts, baseline)
-    if not len(values):
-        raise InputError(f"The baseline has no numbers in column {tables[-1].columns[node]}.")
-    cuts = cutting.quantile_cuts(values, counts, count)
-    codes = [cutting.level_codes(column, cuts) for column in columns]
-    return Coding(cutting.level_names(cuts), codes, cuts)
+def as_counts(name: str, columns: Sequence[Cells]) -> Coded:
+    for cells in columns:
+        for row in cells.not_whole()[:1]:
+            value = cells.numbers[row]
+            cells.table.refuse(row, f"column {cells.name} holds {value:g}, which is no count.")
+    return Coded(Variable(name, "count"), numbers=[cells.numbers for cells in columns])
 
 
-def _baseline_values(
-    values: Floats, counts: Floats | None, baseline: Baseline
-) -> tuple[Floats, Floats | None]:
-    rows = np.arange(len(values)) if baseline.positions is None else baseline.positions
-    rows = rows[~np.isnan(values[rows])]
-    if counts is None:
-        return values[rows], None
-    rows = rows[counts[rows] > 0]
-    return values[rows], counts[rows]
-
-
-def _refuse_different_vocabularies(columns: Sequence[Cells]) -> None:
-    """Tables that say 0 and 1 in one and no and yes in the other would look wholly perturbed."""
-    shown = [
-        [t for t in cells.texts if t.strip().lower() not in MISSING_WORDS] for cells in columns
-    ]
-    if len(shown) == 2 and min(map(len, shown)) > 1:
-        mixed, baseline = ({loose(text) for text in texts} for texts in shown)
-        if not mixed & baseline:
+def as_found(
+    name: str, columns: Sequence[Cells], known: Sequence[str], *, is_weighted: bool = False
+) -> Coded:
+    """A measurement or a category. The ``known`` states hold, unless the data show others."""
+    is_measured = any(cells.is_measured(is_weighted=is_weighted) for cells in columns)
+    matcher = Matcher(known, [loose])
+    shown = (matcher.find(t) for cells in columns for t in cells.first_texts) if known else ()
+    if known and (all(shown) if is_measured else any(shown)):
+        return as_states(name, columns, known)
+    if is_measured:
+        return as_measurement(name, columns)
+    for cells in columns:
+        is_varied = not (is_weighted or cells.is_declared) and cells.rarely_repeats()
+        if is_varied or cells.variety > limits.STATES:
             raise InputError(
-                f"Column {columns[0].column} holds {listing(shown[0])} in {columns[0].table.name}, "
-                f"but {listing(shown[1])} in {columns[1].table.name}. Use the same names in both."
+                f"{cells.table.name}: column {cells.name} has {len(cells.texts):,} different "
+                f"values in {len(cells.table):,} rows, such as {cells.texts[0][:40]!r}, so it "
+                f"looks like an identifier. A node has at most {limits.STATES} states."
             )
+    return as_states(name, columns, own_states(columns))
+
+
+def as_measurement(name: str, columns: Sequence[Cells]) -> Coded:
+    numbers = [cells.numbers for cells in columns]
+    notes = [cells.note for cells in columns if cells.note]
+    for cells in columns:
+        if not cells.is_numeric:
+            raise InputError(f"{cells.table.name} has no numbers in column {cells.name}.")
+    if any(np.isinf(values).any() for values in numbers):  # as the logarithm of 0 is
+        finite = np.concatenate([values[np.isfinite(values)] for values in numbers])
+        ends = (finite.min(), finite.max()) if len(finite) else (0, 0)
+        numbers = [values.clip(*ends) for values in numbers]
+        notes.append(f"In {name}, infinity counts as the lowest or highest finite number.")
+    return Coded(Variable(name, "measurement"), numbers=numbers, notes=notes)
+
+
+def needs_cutting(columns: Sequence[Cells], levels: int, states: Sequence[str]) -> bool:
+    """Whether there are more than ``levels`` numbers, and they are not the node's own states."""
+    if not any(cells.holds_numbers for cells in columns):
+        return False
+    known = {float(value) for value in map(number, states) if value is not None}
+    for rows in (1000, None):  # the first rows nearly always settle it
+        values = np.unique(np.concatenate([cells.numbers[:rows] for cells in columns]))
+        values = values[~np.isnan(values)]
+        if len(values) > levels and not known.issuperset(values):
+            return True
+    return False
+
+
+def cut(measured: Coded, levels: int, baseline: Floats) -> Coded:
+    """Levels at the quantiles of the last table's rows, which weigh as ``baseline`` says.
+
+    Equal values stay together, so there may be fewer levels than were asked for.
+    """
+    name, values = measured.variable.name, measured.numbers[-1]
+    used = (baseline > 0) & ~np.isnan(values)
+    if not used.any():
+        raise InputError(f"The baseline has no numbers for {name}.")
+    values, weights = values[used], None if (baseline[used] == 1).all() else baseline[used]
+    tops = np.quantile(
+        values, np.arange(1, levels) / levels, weights=weights, method="inverted_cdf"
+    )
+    below_top = values[values < values.max()]  # a cut at the top would leave the last level empty
+    cuts = np.unique(np.minimum(tops, below_top.max()) if len(below_top) else tops).tolist()
+    states = _LEVEL_NAMES.get(len(cuts) + 1) or tuple(f"q{k + 1}" for k in range(len(cuts) + 1))
+    codes = [
+        sum((column > top for top in cuts), np.isnan(column) * np.uint8(MISSING))
+        for column in measured.numbers
+    ]
+    note = f"{name} was cut at {listing(f'{top:.6g}' for top in cuts)} into {listing(states)}."
+    variable = Variable(name, "measurement", states, tuple(cuts))
+    return Coded(variable, codes, measured.numbers, [*measured.notes, note])
+
+
+def refuse_strange_states(mixed: Cells, baseline: Cells) -> None:
+    """Refuse words that would pass for an intervention only because the baseline lacks them."""
+    if mixed.is_declared and baseline.is_declared and mixed.texts == baseline.texts:
+        return
+    new, usual = ([t for t in cells.texts if not is_missing(t)] for cells in (mixed, baseline))
+    if min(len(new), len(usual)) > 1 and not {*map(loose, new)} & {*map(loose, usual)}:
+        raise InputError(
+            f"Column {mixed.name} holds {listing(new)} in {mixed.table.name}, "
+            f"but {listing(usual)} in {baseline.table.name}. Use the same names in both."
+        )
+    words = [text for text in new if not any(map(str.isdigit, text))]
+    if words and len(usual) > 1 and all(number(text) is not None for text in usual):
+        mixed.table.refuse(
+            int(np.argmax(mixed.positions == mixed.texts.index(words[0]))),
+            f"column {mixed.name} holds {words[0]!r}, where the baseline has only numbers. "
+            "Leave the cell blank if it has no value, or give the state a number.",
+        )

@@ -1,19 +1,64 @@
-"""Splitting a table by its condition column."""
+"""Splitting tables into the baseline and the conditions to solve."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from causalprism import limits
 from causalprism.arrays import Integers
-from causalprism.errors import InputError
-from causalprism.formats.options import OptionNeededError
-from causalprism.formats.spelling import Matcher, folded, identifier, loose
+from causalprism.columns.names import Names
+from causalprism.errors import Answer, InputError, OptionNeededError
+from causalprism.formats.spelling import folded, identifier
 from causalprism.formats.tables.table import Table
-from causalprism.phrases import listing
+from causalprism.phrases import listing, plural
 
 _USUAL_CONTROLS = {"baseline", "control", "ctrl", "untreated", "observational", "unperturbed"}
+_USUAL_CONTROLS |= {"nt", "ntc", "nontargeting", "non-targeting"}
 _NO_CONDITION = {"", "na", "n/a", "#n/a", "nan"}
+
+
+@dataclass(frozen=True)
+class Split:
+    """Each sample's rows: the mixed ones in the first table, and the baseline in the last."""
+
+    mixed: dict[str, Integers]
+    baseline: Integers | None
+    samples: list[list[Integers]]
+    """For each table, the rows of each of its conditions."""
+    control: str = ""
+    unlabelled: int = 0
+    notes: Sequence[str] = ()
+
+
+def split_conditions(
+    tables: Sequence[Table],
+    condition: str | None,
+    control: str | Sequence[str] | None,
+    *,
+    needs_baseline: bool,
+) -> Split:
+    table = tables[0]
+    samples: list[list[Integers]] = [[np.arange(len(one))] for one in tables]
+    baseline = samples[1][0] if tables[1:] else None
+    if control is not None and (condition is None or baseline is not None):
+        raise InputError(
+            "A control needs a condition column, and takes the place of a baseline table."
+        )
+    if condition is None:
+        return Split({"": samples[0][0]}, baseline, samples)
+    groups, notes = condition_rows(table, Names(table.columns, table.name).require(condition))
+    controls = [] if tables[1:] else _controls(list(groups), control, required=needs_baseline)
+    if len(controls) == len(groups):
+        raise InputError(f"All of {table.name} is baseline, so there is nothing to solve.")
+    if controls:
+        baseline = np.sort(np.concatenate([groups[name] for name in controls]))
+        notes.append(f"The baseline is the rows of the condition {listing(controls)}.")
+    if unlabelled := len(table) - sum(map(len, groups.values())):
+        notes.append(f"{table.name}: left out {plural(unlabelled, 'row')} without a condition.")
+    mixed = {name: rows for name, rows in groups.items() if name not in controls}
+    samples[0] = list(groups.values())
+    return Split(mixed, baseline, samples, listing(controls), unlabelled, notes)
 
 
 def condition_rows(table: Table, column: str) -> tuple[dict[str, Integers], list[str]]:
@@ -41,29 +86,23 @@ def usual_controls(conditions: Sequence[str]) -> list[str]:
     return [name for name in conditions if identifier(name) in _USUAL_CONTROLS]
 
 
-def control_conditions(
+def _controls(
     conditions: Sequence[str], control: str | Sequence[str] | None, *, required: bool
 ) -> list[str]:
     """The conditions that are the baseline: those named, or the only one with a usual name."""
     if control is None:
         usual = usual_controls(conditions)
         if len(usual) > 1 or (required and not usual):
+            likely = (usual or conditions)[0]
             raise OptionNeededError(
                 f"It is not clear which of {listing(conditions)} is the baseline.",
-                "control",
-                (usual or conditions)[0],
+                [Answer(f"Take {likely} as the baseline", "control", likely)],
             )
         return usual
-    matcher = Matcher(conditions, [loose])
-    chosen = []
-    for name in control if isinstance(control, list | tuple | set) else [control]:
-        if not (found := matcher.find(str(name))):
-            known = listing(conditions, most=15)
-            raise InputError(f"No row has the condition {name!r}; the conditions are {known}.")
-        chosen.append(conditions[found[0]])
-    if required and not chosen:
+    named = [control] if isinstance(control, str) or not np.iterable(control) else list(control)
+    if required and not named:
         raise InputError("At least one condition must be the baseline.")
-    return list(dict.fromkeys(chosen))
+    return list(dict.fromkeys(map(Names(conditions, "The table", "condition").require, named)))
 
 
 def _key(condition: str) -> str:

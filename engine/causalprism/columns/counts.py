@@ -1,30 +1,33 @@
-"""A column that says how many observations each row stands for."""
+"""Columns of counts: how many observations a row stands for, and genes with their depth."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import pandas as pd
 
 from causalprism.arrays import Floats, Integers
-from causalprism.formats.options import OptionNeededError
-from causalprism.formats.spelling import folded
-from causalprism.formats.tables.table import Table
+from causalprism.columns.cells import Cells
+from causalprism.errors import Answer, OptionNeededError
+from causalprism.formats.spelling import identifier
 
-_USUAL_NAMES = {"count", "counts", "n", "freq", "frequency"}
+_USUAL_COUNTS = {"count", "counts", "n", "freq", "frequency"}
+_USUAL_DEPTHS = {"depth", "total", "totalcounts", "ncounts", "ncountrna", "libsize", "librarysize"}
+_USUAL_DEPTHS |= {"umi", "umis", "numi", "numis", "totalumis", "umicount", "reads", "totalreads"}
 _LARGEST = 1e15
+_MANY_GENES = 10
 
 
-def read_counts(table: Table, column: str) -> Floats:
-    """The counts, with NaN where one is missing."""
-    counts = table.numbers(column)
+def read_counts(cells: Cells) -> Floats:
+    """A column of weights or depths, with NaN where one is missing."""
+    counts = cells.numbers.astype(float)
     for row in np.flatnonzero((counts < 0) | (counts > _LARGEST))[:1]:
-        table.refuse(row, f"column {column} holds {counts[row]:g}, which is no count.")
-    fractions = np.flatnonzero(counts % 1 > 0)
-    if len(fractions) and isinstance(table.frame[column].dtype, pd.StringDtype):
-        written = table.frame[column].take(fractions).str.strip()
+        cells.table.refuse(row, f"column {cells.name} holds {counts[row]:g}, which is no count.")
+    fractions = cells.not_whole()
+    if len(fractions) and isinstance(cells.series.dtype, pd.StringDtype):
+        written = cells.series.take(fractions).str.strip()
         if written.str.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}").all():
-            table.refuse(
+            cells.table.refuse(
                 fractions[0],
                 f"the count {written.iloc[0]} may have decimals or thousands. "
                 "Save the counts with no thousands separator.",
@@ -32,19 +35,57 @@ def read_counts(table: Table, column: str) -> Floats:
     return counts
 
 
-def refuse_overlooked_counts(table: Table, unused: Sequence[str], keys: Sequence[Integers]) -> None:
+def refuse_overlooked_counts(spare: Sequence[Cells], keys: Sequence[Integers]) -> None:
     """Refuse a frequency table whose counts were not named, since each row would count once.
 
-    It shows by a column with the usual name, beside more different rows than chance would give.
+    It shows by a ``spare`` column of numbers, beside more different rows than chance would give.
     """
-    for column in unused:
-        if folded(column) in _USUAL_NAMES and table.is_numeric(column):
-            settings = math.prod(len(pd.unique(key)) for key in keys)
-            is_telling = len(table) ** 2 >= 8 * settings or 2 * len(table) > settings
-            if is_telling and not pd.DataFrame(dict(enumerate(keys))).duplicated().any():
-                raise OptionNeededError(
-                    f"{table.name} lists each setting once, so column {column} seems to count "
-                    "its rows. If it does not, rename it.",
-                    "counts",
-                    column,
-                )
+    rows, settings = len(keys[0]), math.prod(len(pd.unique(key[:100_000])) for key in keys)
+    for cells in sorted(spare, key=lambda cells: identifier(cells.name) not in _USUAL_COUNTS):
+        # Rows that were drawn one by one all differ with a chance under exp(-rows²/2 settings).
+        needed = 8 if identifier(cells.name) in _USUAL_COUNTS else 24
+        is_telling = rows <= settings and (rows**2 >= needed * settings or 2 * rows > settings)
+        if is_telling and cells.is_numeric and not (cells.numbers < 0).any():
+            if pd.DataFrame(dict(enumerate(keys))).duplicated().any():
+                return
+            raise OptionNeededError(
+                f"{cells.table.name} lists each setting once, so column {cells.name} seems to "
+                "count its rows. If it does not, remove it.",
+                [Answer(f"Count rows by {cells.name}", "counts", cells.name)],
+            )
+
+
+def find_depth(whole: Sequence[Cells]) -> str | None:
+    """Among columns of whole numbers, the one that is each row's total of the others."""
+    if len(whole) < 4:
+        return None
+    sums = row_totals(whole)
+    for cells in sorted(whole, key=lambda cells: -np.nansum(cells.numbers))[:3]:
+        # Some of the genes that a named total counts may have been left out of the table.
+        excess = 2.0 * cells.numbers - sums
+        is_named = identifier(cells.name) in _USUAL_DEPTHS
+        if not (excess < 0).any() and (is_named or not (excess > 0).any()):
+            return cells.name
+    return next((c.name for c in whole if identifier(c.name) in _USUAL_DEPTHS - {"total"}), None)
+
+
+def are_raw_counts(whole: Sequence[Cells], nodes: Collection[str], *, has_total: bool) -> bool:
+    """Whether columns of whole numbers are counts, and not numbered states or rounded amounts.
+
+    Counts tail off, so their largest value is rare, and without a total they must show zeros.
+    """
+    columns = [np.nan_to_num(cells.numbers) for cells in whole if cells.name in nodes]
+    tails = sum(
+        values.max() >= 4 and (values == values.max()).sum() <= 1 + len(values) / 500
+        for values in columns
+    )
+    zeros = sum(not cells.numbers.all() for cells in whole)
+    is_plain = has_total or (len(whole) >= _MANY_GENES and 4 * zeros >= len(whole))
+    return is_plain and 3 * tails >= len(columns) > 0
+
+
+def row_totals(columns: Sequence[Cells]) -> Floats:
+    totals = np.zeros(len(columns[0].table))
+    for cells in columns:
+        totals += np.fmax(cells.numbers, 0)  # a blank adds nothing
+    return totals

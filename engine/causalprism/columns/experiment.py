@@ -1,68 +1,85 @@
 """From a user's tables to the coded rows that the solvers read."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
-import numpy as np
-
-from causalprism.arrays import Integers
-from causalprism.columns.coding import Baseline, code_node, coding_notes
-from causalprism.columns.conditions import condition_rows, control_conditions
-from causalprism.columns.counts import read_counts, refuse_overlooked_counts
-from causalprism.columns.levels import Levels, checked_levels
-from causalprism.columns.matched import Coding, MatchedTable, Part, TableReading
-from causalprism.columns.names import find_name, match_columns, require_name
+from causalprism.columns.conditions import split_conditions
+from causalprism.columns.matching import Matched, code_variables, coding_notes
+from causalprism.columns.names import ColumnNames, Names, aliases
+from causalprism.columns.roles import Depth, Levels, Reading, assign_roles
+from causalprism.columns.samples import Part, TableReading, shared_bins
 from causalprism.errors import InputError
-from causalprism.formats.tables.reading import Table, TableSource, read_table
-from causalprism.formats.threads import each
+from causalprism.formats.tables.reading import TableSource, read_table
 from causalprism.model.graphs import Graph, topological_order
 from causalprism.model.network import Network
-from causalprism.model.rows import Observations
-from causalprism.phrases import listing, plural
+from causalprism.model.rows import Observations, Rows
+from causalprism.model.variables import Variable
+from causalprism.phrases import listing
+
+Model = Network | Graph | None
 
 
 @dataclass(frozen=True)
 class Experiment:
-    """Tables that are matched to a network, ready to solve and to describe."""
+    """Tables that are read as variables, ready to solve and to describe."""
 
-    network: Network
+    variables: tuple[Variable, ...]
+    """The nodes, and then the covariates."""
+    graph: Graph | None
+    known: Network | None
+    """The network whose CPDs are taken as true, where there is no baseline."""
     mixed: Mapping[str, Part]
     """Each condition's rows. Without a condition column, the only key is ""."""
     baseline: Part | None
-    codings: Mapping[str, Coding]
     notes: tuple[str, ...]
     unlabelled: int = 0
     """How many rows have no condition. They count as left out of each."""
 
-    def observations(self, condition: str = "") -> Observations:
-        mixed, baseline = self.mixed[condition], self.baseline
-        notes = (*self.notes, *(baseline.notes() if baseline else ()), *mixed.notes())
-        rows = replace(mixed.rows, left_out=mixed.rows.left_out + self.unlabelled)
-        observations = Observations.of(self.network, rows, baseline.rows if baseline else None)
-        return replace(observations, notes=notes)
+    @cached_property
+    def baseline_rows(self) -> Rows | None:
+        """The one value that every condition's observations share."""
+        return self.baseline.rows() if self.baseline else None
 
-    def readings(self) -> list[TableReading]:
-        """How the baseline, and then each condition, was read."""
-        first = [self.baseline.reading("baseline", self.codings)] if self.baseline else []
-        return [*first, *(part.reading("mixed", self.codings) for part in self.mixed.values())]
+    def notes_on(self, condition: str = "") -> tuple[str, ...]:
+        parts = filter(None, [self.baseline, self.mixed[condition]])
+        return (*self.notes, *(note for part in parts for note in part.notes()))
+
+    def observations(self, condition: str = "") -> Observations:
+        rows = self.mixed[condition].rows()
+        rows = replace(rows, left_out=rows.left_out + self.unlabelled)
+        notes = self.notes_on(condition)
+        return Observations(self.variables, self.graph, rows, self.baseline_rows, self.known, notes)
+
+    def readings(
+        self, condition: str | None = None, names: Collection[str] | None = None
+    ) -> list[TableReading]:
+        """How the baseline, and then one or each condition, was read; of some ``names`` or all."""
+        mixed = list(self.mixed.values()) if condition is None else [self.mixed[condition]]
+        parts = [*([self.baseline] if self.baseline else []), *mixed]
+        variables = [one for one in self.variables if names is None or one.name in names]
+        tables = dict.fromkeys(part.coded for part in parts)
+        bins = {
+            one.name: shared_bins([table.numbers[one.name] for table in tables])
+            for one in variables
+            if one.kind != "category"
+        }
+        return [
+            part.reading("baseline" if part is self.baseline else "mixed", variables, bins)
+            for part in parts
+        ]
 
 
 def observe(
-    model: Network | Graph,
-    mixed: TableSource,
-    baseline: TableSource | None = None,
-    *,
-    counts: str | None = None,
-    levels: Levels = None,
-    columns: Mapping[str, str] | None = None,
+    model: Model, mixed: TableSource, baseline: TableSource | None = None, **options: Any
 ) -> Observations:
-    """Match the tables to the nodes and states of ``model``. See ``match_tables``."""
-    experiment = match_tables(model, mixed, baseline, counts=counts, levels=levels, columns=columns)
-    return experiment.observations()
+    """``match_tables``, for tables with no condition column."""
+    return match_tables(model, mixed, baseline, **options).observations()
 
 
 def match_tables(
-    model: Network | Graph,
+    model: Model,
     mixed: TableSource,
     baseline: TableSource | None = None,
     *,
@@ -70,80 +87,78 @@ def match_tables(
     control: str | Sequence[str] | None = None,
     counts: str | None = None,
     levels: Levels = None,
-    columns: Mapping[str, str] | None = None,
+    columns: ColumnNames | None = None,
+    covariates: str | Sequence[str] | None = None,
+    depth: Depth = None,
+    sheet: str | None = None,
+    baseline_sheet: str | None = None,
 ) -> Experiment:
-    """Match the tables to the nodes and states of ``model``.
+    """Read the tables as the variables of ``model``, or as their own if that is None.
 
-    ``condition`` names a column that splits ``mixed``, and ``control`` the conditions in it that
-    are the baseline. ``counts`` names a column that weights the rows. ``levels`` cuts numeric
-    columns at the baseline's quantiles. ``columns`` gives a node's column where the names differ.
+    Args:
+        condition: A column that splits ``mixed`` into samples.
+        control: The conditions that are the baseline.
+        counts: A column that says how many observations each row stands for.
+        levels: Cut numeric columns into so many levels, at the baseline's quantiles.
+        columns: A node's column where the names differ, or its name in each table.
+        covariates: Columns such as batch or age, which may move any node and are never targets.
+        depth: The column of each row's total, which makes the numeric nodes counts. By default
+            raw counts are recognised; False says that there are none.
+        sheet: The sheet of ``mixed``, if it is a workbook. Likewise ``baseline_sheet``.
     """
     if getattr(model, "cpds", None):  # a pgmpy model is a DiGraph too, but not a bare one
         model = Network.from_pgmpy(model)
     known = model.states if isinstance(model, Network) else {}
-    nodes = model_nodes(model)
-    given = {
-        require_name(nodes, n, "The graph", "node"): str(c) for n, c in (columns or {}).items()
-    }
-    levels = checked_levels(levels, nodes)
-    if control is not None and (condition is None or baseline is not None):
-        raise InputError(
-            "A control needs a condition column, and takes the place of a baseline table."
-        )
-
-    expect = [given.get(node, node) for node in nodes]
+    nodes = None if model is None else model_nodes(model)
+    if nodes is not None and columns:
+        find = Names(nodes, "The graph", "node").require
+        columns = {find(node): names for node, names in columns.items()}
+    reading = Reading(
+        condition=condition,
+        counts=counts,
+        levels=levels,
+        columns=columns or {},
+        covariates=[covariates] if isinstance(covariates, str) else list(covariates or ()),
+        depth=depth,
+    )
+    expect = [(aliases(reading.columns, node) or [node])[0] for node in nodes or ()]
     tables = [read_table(mixed, name="The mixed table", expect=expect)]
     if baseline is not None:
         tables.append(read_table(baseline, name="The baseline table", expect=expect))
-    notes = [note for table in tables for note in table.notes]
-    groups: dict[str, Integers] = {}
-    controls: list[str] = []
-    unlabelled = 0
-    if condition is not None:
-        condition = require_name(tables[0].columns, condition, tables[0].name)
-        groups, merges = condition_rows(tables[0], condition)
-        if baseline is None:
-            controls = control_conditions(list(groups), control, required=not known)
-        if len(controls) == len(groups):
-            raise InputError(f"All of {tables[0].name} is baseline, so there is nothing to solve.")
-        unlabelled = len(tables[0]) - sum(map(len, groups.values()))
-        notes += merges + _condition_notes(tables[0], controls, unlabelled)
-    where = Baseline() if baseline is not None else None
-    if controls:
-        where = Baseline(np.sort(np.concatenate([groups[name] for name in controls])))
-    if where is None and not known:
-        raise InputError("A graph has no CPDs, so baseline rows are needed to estimate them.")
-    if where is None and levels:
-        raise InputError("Levels are cut at the baseline's quantiles, so baseline rows are needed.")
-
-    if counts is not None and not any(find_name(t.columns, counts, t.name) for t in tables):
-        require_name(tables[0].columns, counts, tables[0].name)
-    matched = [_matched(table, nodes, given, counts, condition) for table in tables]
-    coded = each(
-        lambda node: code_node(node, known.get(node, ()), matched, where, levels),
-        nodes,
-        rows=sum(map(len, tables)),
-    )
-    codings = dict(zip(nodes, coded, strict=True))
-    codes = [{n: coding.codes[i] for n, coding in codings.items()} for i in range(len(tables))]
-    for own, table in zip(codes, matched, strict=True):
-        if table.counts is None and table.unused:
-            split = [table.table.distinct(condition)[0]] if condition in table.table.columns else []
-            refuse_overlooked_counts(table.table, table.unused, [*own.values(), *split])
+    split = split_conditions(tables, condition, control, needs_baseline=not known)
+    if split.baseline is None and (levels or reading.covariates or depth or not known):
+        why = "A graph has no CPDs" if not known else "The network's CPDs are over its own states"
+        why = "There is no network" if model is None else why
+        raise InputError(f"{why}, so baseline rows are needed to learn what is usual.")
+    if depth and levels:
+        raise InputError("Counts with a depth are not cut, so give depth or levels, not both.")
+    roles = assign_roles(tables, nodes, reading, split.samples, may_be_counts=not (known or levels))
+    matched = [Matched(table, roles, reading) for table in tables]
+    if counts is not None and all(table.counts is None for table in matched):
+        Names(tables[0].columns, tables[0].name).require(counts)
+    codings = code_variables(matched, roles, levels, known, split)
+    coded = [t.coded(codings, place, has_graph=bool(nodes)) for place, t in enumerate(matched)]
+    notes = coding_notes(codings, known)
+    for table in coded:
         if table.unused:
             noun = "columns" if table.unused[1:] else "column"
             notes.append(f"{table.table.name}: did not use the {noun} {listing(table.unused)}.")
-
-    parts = {n: Part(matched[0], codes[0], groups[n], n) for n in groups if n not in controls}
+    # Two short samples may be alike by chance.
+    is_telling = mixed is baseline or tables[0].name == tables[-1].name or len(tables[0]) > 100
+    if tables[1:] and is_telling and tables[0].frame.equals(tables[1].frame):
+        raise InputError(
+            f"The baseline has the very same rows as {tables[0].name}, so no intervention could "
+            "show. Give the rows that nothing hit as the baseline."
+        )
+    first = [*(note for table in tables for note in table.notes), *split.notes, *roles.notes]
     return Experiment(
-        network=_network(model, {node: coding.states for node, coding in codings.items()}),
-        mixed=parts or {"": Part(matched[0], codes[0])},
-        baseline=Part(matched[-1], codes[-1], where.positions, listing(controls))
-        if where
-        else None,
-        codings=codings,
-        notes=tuple(dict.fromkeys([*notes, *coding_notes(codings, known)])),
-        unlabelled=unlabelled,
+        variables=tuple(one.variable for one in codings),
+        graph=model.graph if isinstance(model, Network) else model,
+        known=model if isinstance(model, Network) and split.baseline is None else None,
+        mixed={name: Part(coded[0], rows, name) for name, rows in split.mixed.items()},
+        baseline=None if split.baseline is None else Part(coded[-1], split.baseline, split.control),
+        notes=tuple(dict.fromkeys([*first, *notes])),
+        unlabelled=split.unlabelled,
     )
 
 
@@ -154,36 +169,3 @@ def model_nodes(model: Network | Graph) -> list[str]:
     if not len(model):
         raise InputError("The graph has no nodes.")
     return list(model.names if isinstance(model, Network) else model)
-
-
-def _network(model: Network | Graph, states: Mapping[str, tuple[str, ...]]) -> Network:
-    if not isinstance(model, Network):
-        return Network.from_graph(model, states)
-    return model if model.states == states else Network.from_graph(model.graph, states)
-
-
-def _matched(
-    table: Table,
-    nodes: Sequence[str],
-    given: Mapping[str, str],
-    counts: str | None,
-    condition: str | None,
-) -> MatchedTable:
-    counted, split = (
-        name and find_name(table.columns, name, table.name) for name in (counts, condition)
-    )
-    reserved = {name for name in (counted, split) if name}
-    columns = match_columns(table, nodes, given, reserved)
-    used = {*columns.values(), *reserved}
-    unused = tuple(name for name in table.columns if name not in used)
-    if counts is not None and not counted and any(map(table.is_numeric, unused)):
-        # One table may go without counts, unless it could be holding them under another name.
-        require_name(table.columns, counts, table.name)
-    return MatchedTable(table, columns, unused, read_counts(table, counted) if counted else None)
-
-
-def _condition_notes(table: Table, controls: list[str], unlabelled: int) -> list[str]:
-    notes = [f"The baseline is the rows of the condition {listing(controls)}."] if controls else []
-    if unlabelled:
-        notes.append(f"{table.name}: left out {plural(unlabelled, 'row')} without a condition.")
-    return notes

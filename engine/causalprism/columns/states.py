@@ -1,95 +1,35 @@
-"""From the cells of a node's columns to its states, and to a code for each row."""
+"""From the cells of a category's columns to its states, and to a code for each row."""
 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from causalprism import limits
-from causalprism.arrays import Codes, Integers
+from causalprism.arrays import Codes
+from causalprism.columns.cells import Cells
 from causalprism.errors import InputError
-from causalprism.formats.options import OptionNeededError
-from causalprism.formats.spelling import MISSING_WORDS, Matcher, loose, number
-from causalprism.formats.tables.table import Table
+from causalprism.formats.spelling import Matcher, is_missing, loose, number
 from causalprism.model.rows import MISSING
 from causalprism.phrases import listing
 
 _OFTEN_STATES = {"none", "-"}
 _NAN_TO_PANDAS = {"None", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null"}
-_MOST_NUMERIC_STATES = 20
 _ORDER = ["false", "true", "no", "yes", "off", "on", "none", "low", "mid", "medium", "avg", "high"]
 
 
-@dataclass(frozen=True)
-class Cells:
-    """One column as its distinct ``texts``, and each row's position among them or -1."""
-
-    table: Table
-    column: str
-    positions: Integers
-    texts: list[str]
-
-    @classmethod
-    def of(cls, table: Table, column: str) -> "Cells":
-        return cls(table, column, *table.distinct(column))
-
-    @property
-    def is_declared(self) -> bool:
-        """Whether the column is categorical, so that its texts are states as they stand."""
-        return isinstance(self.table.frame[self.column].dtype, pd.CategoricalDtype)
-
-
-def looks_measured(table: Table, column: str) -> bool:
-    """Whether a column is numbers, or so many numbers that any text among them is a slip."""
-    head = table.take(np.arange(min(len(table), 200))).distinct(column)[1]
-    numbers = sum(number(text) is not None for text in head)
-    return numbers >= max(8, len(head) / 3) or table.is_numeric(column)
-
-
-def shares_states(columns: Sequence[Cells], states: Sequence[str]) -> bool:
-    matcher = Matcher(states, [loose])
-    return any(matcher.find(text) for cells in columns for text in cells.texts[:1000])
-
-
-def state_codes(cells: Cells, states: Sequence[str]) -> Codes:
-    """Each row's state, or ``MISSING``. A cell that is neither is refused."""
-    matcher = Matcher(states, [loose])
-    lookup = np.full(len(cells.texts) + 1, MISSING, dtype=np.uint8)
-    are_numbers = all(number(state) is not None for state in states)
-    for position, text in enumerate(cells.texts):
-        found = matcher.find(text)
-        if len(found) == 1:
-            lookup[position] = found[0]
-        elif found or not _is_missing(text, among_numbers=are_numbers):
-            for row in np.flatnonzero(cells.positions == position)[:1]:
-                verdict = "could be any" if found else "is none"
-                cells.table.refuse(
-                    row,
-                    f"column {cells.column} holds {text!r}, which {verdict} of the states "
-                    f"{listing([states[code] for code in found] or states, most=12)}.",
-                )
-    _refuse_states_lost_to_pandas(cells, states, lookup)
-    if len(lookup) < 128 and np.array_equal(lookup[:-1], np.arange(len(cells.texts))):
-        return cells.positions.astype(np.uint8)  # -1 wraps round to MISSING
-    return lookup.take(cells.positions)
-
-
-def own_states(columns: Sequence[Cells], *, counted: bool) -> tuple[list[str], list[str]]:
-    """The states that the data show, and the spellings that were taken as one of them."""
-    for cells in columns:
-        _refuse_measurements_and_identifiers(cells, counted=counted)
+def own_states(columns: Sequence[Cells]) -> list[str]:
+    """The states that the data show, each under its commonest spelling."""
     declared = [text for cells in columns if cells.is_declared for text in cells.texts]
     states = [text for text in dict.fromkeys(declared) if text.strip()]
     matcher = Matcher(states, [loose])
     texts = {text.strip() for cells in columns for text in cells.texts if not matcher.find(text)}
-    words = {text for text in texts if text.lower() not in MISSING_WORDS}
+    words = {text for text in texts if not is_missing(text)}
     among_numbers = bool(words) and all(number(word) is not None for word in words)
-    kept = {text for text in texts if not _is_missing(text, among_numbers=among_numbers)}
+    kept = {text for text in texts if not _is_blank(text, among_numbers=among_numbers)}
     if len(kept) + len(states) == 1 and not among_numbers:
-        kept = texts - {""}  # in a column of EU and NA, NA is the other state
+        kept |= texts & {"NA"}  # in a column of EU and NA, NA is the other state
     spellings = defaultdict(list)
     for text in sorted(kept):
         spellings[loose(text)].append(text)
@@ -97,15 +37,41 @@ def own_states(columns: Sequence[Cells], *, counted: bool) -> tuple[list[str], l
     if len(groups) == 1 and not states and not among_numbers:
         groups = [[text] for text in groups[0]]  # AA, Aa and aa differ by nothing but case
     states += sorted((_usual_spelling(group, columns) for group in groups), key=_natural_order)
-    limits.require_within(limits.STATES, len(states), f"states in column {columns[0].column}")
+    limits.require_within(limits.STATES, len(states), f"states in column {columns[0].name}")
     if not states:
-        raise InputError(f"{columns[0].table.name} has no values in column {columns[0].column}.")
-    return states, [" = ".join(group) for group in groups if group[1:] and not among_numbers]
+        raise InputError(f"{columns[0].table.name} has no values in column {columns[0].name}.")
+    return states
 
 
-def _is_missing(text: str, *, among_numbers: bool) -> bool:
-    word = text.strip().lower()
-    return word in MISSING_WORDS and (among_numbers or word not in _OFTEN_STATES)
+def state_codes(cells: Cells, states: Sequence[str]) -> tuple[Codes, list[str]]:
+    """Each row's state or ``MISSING``, and notes. A cell that is neither is refused."""
+    matcher = Matcher(states, [loose])
+    lookup = np.full(len(cells.texts) + 1, MISSING, dtype=np.uint8)
+    are_numbers = all(number(state) is not None for state in states)
+    taken = []
+    for position, text in enumerate(cells.texts):
+        found = matcher.find(text)
+        if len(found) == 1:
+            lookup[position] = found[0]
+            if text.strip() != states[found[0]] and number(text) is None:
+                taken.append(f"{text.strip()} as {states[found[0]]}")
+        elif found or not _is_blank(text, among_numbers=are_numbers):
+            for row in np.flatnonzero(cells.positions == position)[:1]:
+                verdict = "could be any" if found else "is none"
+                cells.table.refuse(
+                    row,
+                    f"column {cells.name} holds {text!r}, which {verdict} of the states "
+                    f"{listing([states[code] for code in found] or states, most=12)}.",
+                )
+        elif text.strip():
+            taken.append(f"{text.strip()} as blank")
+    _refuse_states_lost_to_pandas(cells, states, lookup)
+    notes = [f"In column {cells.name}, read {listing(sorted({*taken}))}."] if taken else []
+    return lookup.take(cells.positions), notes
+
+
+def _is_blank(text: str, *, among_numbers: bool) -> bool:
+    return is_missing(text) and (among_numbers or text.strip().lower() not in _OFTEN_STATES)
 
 
 def _usual_spelling(group: list[str], columns: Sequence[Cells]) -> str:
@@ -128,30 +94,11 @@ def _natural_order(state: str) -> tuple[object, ...]:
     return 2, re.sub(r"\d+", lambda digits: digits[0].zfill(20), state.lower()), state
 
 
-def _refuse_measurements_and_identifiers(cells: Cells, *, counted: bool) -> None:
-    distinct = len(cells.texts)
-    if distinct < 8 or (cells.is_declared and distinct <= limits.STATES):
-        return
-    if distinct <= limits.STATES:
-        distinct = len({loose(text) for text in cells.texts})
-    rarely_repeats = not counted and distinct >= 8 and 4 * distinct > 3 * len(cells.table)
-    what = f"{cells.table.name}: column {cells.column} has {distinct:,} different"
-    if (rarely_repeats or distinct > _MOST_NUMERIC_STATES) and looks_measured(
-        cells.table, cells.column
-    ):
-        raise OptionNeededError(f"{what} numbers, which need cutting into levels.", "levels", 3)
-    if rarely_repeats or distinct > limits.STATES:
-        raise InputError(
-            f"{what} values in {len(cells.table):,} rows, such as {cells.texts[0][:40]!r}, so it "
-            f"looks like an identifier. A node has at most {limits.STATES} states, which repeat."
-        )
-
-
 def _refuse_states_lost_to_pandas(cells: Cells, states: Sequence[str], lookup: Codes) -> None:
     lost = [s for code, s in enumerate(states) if s in _NAN_TO_PANDAS and code not in lookup]
     if lost and cells.positions.min() < 0:
         cells.table.refuse(
             int(cells.positions.argmin()),
-            f"column {cells.column} has empty cells and never the state {lost[0]!r}, which pandas "
+            f"column {cells.name} has empty cells and never the state {lost[0]!r}, which pandas "
             "reads as empty. Give the file itself, or read it with keep_default_na=False.",
         )

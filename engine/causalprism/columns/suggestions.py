@@ -1,48 +1,71 @@
-"""What a table's columns seem to be for, judged by a sample of rows, for the user to confirm."""
+"""What a table's columns seem to be for, judged by their names and a sample of rows."""
 
+import re
 from collections.abc import Collection
 
 import numpy as np
 
 from causalprism import limits
+from causalprism.columns.cells import Cells
 from causalprism.columns.conditions import usual_controls
-from causalprism.columns.states import looks_measured
+from causalprism.formats.numbers import MANY_NUMBERS
 from causalprism.formats.spelling import identifier
 from causalprism.formats.tables.table import Table
 
 _SAMPLE_ROWS = 2000
-_NEVER_NODES = {"id", "index", "row"}
+_UNIT = "cell|sample|row|record|obs|event|subject|patient|participant|animal|mouse|case"
+# Without a mark before it, "id" ends too many words, such as lipid and the gene BID.
+_IDENTIFIER = re.compile(
+    rf"Unnamed: \d+|.*[a-z]I[Dd]|(?i:(.*[\W_])?(id|barcode|index)|id[\W_].*|#|row|no\."
+    rf"|({_UNIT})[\W_]?(id|no\.?|nr|num|number|name|#))"
+)
+_LABEL = re.compile(
+    r"(batch|rep|replicate|plate|well|lane|run|donor|sample|subject|patient|date|experiment"
+    r"|condition|perturbation|guide|s?grna|(target)?gene|ngenes|nfeaturerna|ngenesbycounts)"
+)
+
+
+def sample_of(table: Table) -> list[Cells]:
+    """Each column, over some of the rows. Conditions come in blocks or in turns, so at random."""
+    rows = np.random.default_rng(0).choice(len(table), min(len(table), _SAMPLE_ROWS), replace=False)
+    sample = table.take(np.sort(rows))
+    return [Cells(sample, name) for name in table.columns if name not in table.repeated]
 
 
 def likely_condition(table: Table, nodes: Collection[str]) -> str | None:
     """The one column, other than the nodes', that names a control among other conditions."""
     taken = {identifier(node) for node in nodes}
     found = [
-        column
-        for column, texts in _sampled_texts(table).items()
-        if identifier(column) not in taken and len(texts) > 1 and usual_controls(texts)
+        cells.name
+        for cells in sample_of(table)
+        if identifier(cells.name) not in taken and not cells.is_numeric
+        if len(cells.texts) > 1 and usual_controls(cells.texts)
     ]
     return found[0] if len(found) == 1 else None
 
 
 def likely_nodes(table: Table) -> list[str]:
-    """The columns that are not identifiers."""
-    rows = min(len(table), _SAMPLE_ROWS)
-    return [
-        column
-        for column, texts in _sampled_texts(table).items()
-        if not column.startswith("Unnamed: ")
-        and identifier(column) not in _NEVER_NODES
-        and (len(texts) < max(8, min(limits.STATES, 0.75 * rows)) or looks_measured(table, column))
-    ]
+    return [cells.name for cells in sample_of(table) if may_be_node(cells)]
 
 
-def _sampled_texts(table: Table) -> dict[str, list[str]]:
-    # Conditions come in blocks or in turns, so the rows are spread through the table at random.
-    rows = np.random.default_rng(0).choice(len(table), min(len(table), _SAMPLE_ROWS), replace=False)
-    sample = table.take(np.sort(rows))
-    return {
-        column: [str(value) for value in sample.frame[column].astype(str).unique()]
-        for column in sample.columns[: limits.NODES + 1]
-        if column not in table.repeated
-    }
+def may_be_node(cells: Cells) -> bool:
+    """Whether a column is neither an identifier, nor a label of the experiment, nor empty."""
+    return not (_LABEL.fullmatch(identifier(cells.name)) or is_identifier(cells)) and (
+        cells.is_numeric or cells.variety > 0
+    )
+
+
+def is_identifier(cells: Cells) -> bool:
+    if _IDENTIFIER.fullmatch(cells.name.strip()):
+        return True
+    if not cells.is_numeric:
+        is_varied = cells.rarely_repeats() or cells.variety > limits.STATES
+        return is_varied and not cells.holds_numbers
+    if not cells.is_whole or len(cells.table) < 2 * MANY_NUMBERS:
+        return False
+    # Whole numbers that were measured would fall now and then, and in a narrow range repeat.
+    numbers = cells.numbers.astype(float)
+    is_crowded = len(numbers) ** 2 > 24 * np.ptp(numbers) and len(np.unique(numbers)) == len(
+        numbers
+    )
+    return bool(is_crowded or (np.diff(numbers) > 0).all())

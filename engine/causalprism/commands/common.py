@@ -13,8 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from causalprism.errors import InputError
-from causalprism.formats.options import OptionNeededError
+from causalprism.errors import InputError, OptionNeededError
 from causalprism.formats.sources import write_file
 from causalprism.progress import Progress, silent
 
@@ -118,11 +117,12 @@ def report_writer(command: str, path: str | None) -> Callable[..., None]:
 
 
 def _message(error: Exception) -> str:
-    if not isinstance(error, OptionNeededError):
+    if not isinstance(error, OptionNeededError) or not error.answers:
         return str(error)
     from causalprism.analysis.recipe import flags
 
-    return f"{error.cause} Try {' '.join(flags(error.option, error.value))}"
+    remedies = (" ".join(flags(option, value)) for _, option, value in error.answers)
+    return f"{error.cause} Try {' or '.join(remedies)}"
 
 
 def _is_same_file(one: Path, other: Path) -> bool:

@@ -11,20 +11,20 @@ from causalprism.errors import InputError
 
 if TYPE_CHECKING:
     from causalprism.columns.experiment import Experiment
-    from causalprism.columns.levels import Levels
+    from causalprism.columns.roles import Levels
     from causalprism.mixtures.result import Result
 
 _DESCRIPTION = """\
-Find the do() interventions that hit the rows of MIXED, and the share of each.
-With baseline rows the CPDs are estimated, and a graph is enough. Without them,
-the network's own CPDs are taken as known."""
+Find the interventions that hit the rows of MIXED, and the share of each.
+With baseline rows a graph is enough, and one is learned if NETWORK is left out.
+Without them, the network's own CPDs are taken as known."""
 
 _EXAMPLES = """\
 examples:
   causalprism disentangle alarm.bif patients.csv
   causalprism disentangle graph.dagitty treated.csv --baseline control.csv
-  causalprism disentangle edges.csv cells.xlsx --condition drug --control DMSO \\
-      --levels 3 --report cells.html
+  causalprism disentangle cells.xlsx --condition drug --control DMSO \\
+      --covariate plate --report cells.html
 
 A refusal is one message on standard error, and exit status 2."""
 
@@ -35,13 +35,15 @@ def add_parser(subparsers: common.Subparsers) -> None:
         help="find the hidden interventions in a table of rows",
         description=_DESCRIPTION,
         epilog=_EXAMPLES,
-        usage="%(prog)s NETWORK MIXED [options]",
+        usage="%(prog)s [NETWORK] MIXED [options]",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.set_defaults(run=run)
     add = parser.add_argument
-    add("network", metavar="NETWORK", help="BIF, XMLBIF, NET, XDSL, JSON, DAGitty or an edge list")
-    add("mixed", metavar="MIXED", help="the perturbed rows: CSV, TSV, xlsx or Parquet")
+    # Were NETWORK the optional one, argparse would allow no option between the two files.
+    add("first", metavar="NETWORK", help="a network or a graph: BIF, NET, DOT, an edge list, ...")
+    second = add("second", metavar="MIXED", help="the perturbed rows: CSV, xlsx, Parquet or h5ad")
+    second.required = False
 
     add = parser.add_argument_group("the baseline").add_argument
     add("--baseline", metavar="FILE", help="rows that no intervention hit")
@@ -62,6 +64,16 @@ def add_parser(subparsers: common.Subparsers) -> None:
         type=_pair,
         help="a node's column, where the names differ; may be repeated",
     )
+    add(
+        "--covariate",
+        metavar="COLUMN",
+        action="append",
+        help="a column such as batch or age, which is never a target; may be repeated",
+    )
+    add("--depth", metavar="COLUMN", help="each row's total, which makes the numeric nodes counts")
+    add("--no-depth", dest="depth", action="store_const", const=False, help="no column is a count")
+    add("--sheet", metavar="NAME", help="the sheet of MIXED, if it is a workbook")
+    add("--baseline-sheet", metavar="NAME", help="the sheet of the baseline")
     add("--counts", metavar="COLUMN", help="how many observations each row stands for")
     add(
         "--levels",
@@ -97,7 +109,8 @@ def run(options: argparse.Namespace) -> None:
     from causalprism.formats.tables.writing import require_table_suffix, write_table
     from causalprism.problems.network_files import read_model
 
-    files = options.network, options.mixed, options.baseline
+    network, mixed = (options.first, options.second) if options.second else (None, options.first)
+    files = network, mixed, options.baseline
     common.check_outputs([options.report, options.table, options.rows], files)
     for path in (options.table, options.rows):
         if path is not None:
@@ -108,15 +121,19 @@ def run(options: argparse.Namespace) -> None:
     solving = Solving(**{name: getattr(options, name) for name in vars(Solving())})
     with common.progress_bar() as progress:
         progress(0, "Reading the files")
-        model = read_model(options.network)
+        model = read_model(network) if network else None
         reading = Reading(
             condition=options.condition,
             control=options.control or (),
             counts=options.counts,
             levels=_levels(options.levels or []),
-            columns=dict(_split(pair, model_nodes(model)) for pair in options.column or []),
+            columns=_columns(options.column or [], model_nodes(model) if model else []),
+            covariates=options.covariate or (),
+            depth=options.depth,
+            sheet=options.sheet,
+            baseline_sheet=options.baseline_sheet,
         )
-        experiment = match_tables(model, options.mixed, options.baseline, **reading.options())
+        experiment = match_tables(model, mixed, options.baseline, **reading.options())
         results = solve_conditions(experiment, progress=progress, **solving.options())
     try:
         if options.table is not None:
@@ -138,11 +155,14 @@ def _pair(text: str) -> str:
     return text
 
 
-def _split(pair: str, nodes: list[str]) -> tuple[str, str]:
-    """A node and its column, either of whose names may hold an equals sign."""
-    starts = [node for node in nodes if pair.startswith(f"{node}=")]
-    node = max(starts, key=len, default=pair.partition("=")[0])
-    return node, pair[len(node) + 1 :]
+def _columns(pairs: list[str], nodes: list[str]) -> dict[str, str | list[str]]:
+    """Each node's column or columns. Either name in a pair may hold an equals sign."""
+    columns: dict[str, list[str]] = {}
+    for pair in pairs:
+        starts = [node for node in nodes if pair.startswith(f"{node}=")]
+        node = max(starts, key=len, default=pair.partition("=")[0])
+        columns.setdefault(node, []).append(pair[len(node) + 1 :])
+    return {node: names if names[1:] else names[0] for node, names in columns.items()}
 
 
 def _levels_entry(text: str) -> tuple[str, int]:
@@ -165,7 +185,9 @@ def _as_json(results: Mapping[str, Result], experiment: Experiment) -> dict[str,
     from causalprism.version import __version__
 
     plain = {name: result.to_dict() for name, result in results.items()}
-    tables = [asdict(reading) for reading in experiment.readings()]
+    # A histogram of each gene in each of a screen's conditions would dwarf the answer.
+    names = {one.name for one in experiment.variables if one.kind != "count"}
+    tables = [asdict(reading) for reading in experiment.readings(names=names)]
     return plain.get("", {"conditions": plain}) | {"tables": tables, "version": __version__}
 
 

@@ -14,6 +14,12 @@ _EXPONENT = r"([eE][-+]?\d+)?"
 _WITH_POINT = rf"^[-+]?((\d+|[1-9]\d{{0,2}}(,\d{{3}})+)(\.\d*)?|\.\d+|(?i:inf(inity)?)){_EXPONENT}$"
 _WITH_COMMA = rf"^[-+]?((\d+|[1-9]\d{{0,2}}(\.\d{{3}})+)(,\d*)?|,\d+|(?i:inf(inity)?)){_EXPONENT}$"
 _SPACED_THOUSANDS = r"^[-+]?\d{1,3}([ '’\x{a0}\x{202f}]\d{3})+([.,]\d*)?$"
+_LIMIT = r"=?\s*(?:([-+]?[\d.,]+(?:e[-+]?\d+)?)|[a-z]*)"
+_LOW = rf"(?i)^\s*(?:low?|b[dlq]l|blo?q|l?lo[dq]|below [a-z ]+|[<≤]{_LIMIT})\s*$"
+_HIGH = rf"(?i)^\s*(?:hi|high|alq|uloq|oor ?>|above [a-z ]+|[>≥]{_LIMIT})\s*$"
+
+MANY_NUMBERS = 8
+"""With fewer different numbers than this, words among them may be states: 1, 2 and 3+."""
 
 
 class NotANumberError(ValueError):
@@ -24,15 +30,36 @@ class NotANumberError(ValueError):
         self.position, self.is_ambiguous = position, is_ambiguous
 
 
-def parse_numbers(texts: Any, *, comma_is_decimal: bool) -> Floats:
-    """Arrow strings as floats. ``comma_is_decimal`` settles a column whose cells are all 1,234."""
+def parse_numbers(texts: Any, *, comma_is_decimal: bool) -> tuple[Floats, list[str]]:
+    """Arrow strings as floats, and the words among them that mark a reading out of range.
+
+    ``comma_is_decimal`` settles a column whose cells are all such as 1,234.
+    """
+    try:
+        return _plain_numbers(texts, comma_is_decimal), []
+    except NotANumberError as error:
+        if not pc.match_substring_regex(texts[error.position], f"{_LOW}|{_HIGH}").as_py():
+            raise
+        low, high = (pc.match_substring_regex(texts, w).fill_null(False) for w in (_LOW, _HIGH))
+        # What is left of such a cell is the limit that it names, or nothing.
+        limits = pc.replace_substring_regex(texts, f"{_LOW}|{_HIGH}", r"\1\2")
+        numbers = _plain_numbers(limits, comma_is_decimal).copy()
+        is_beyond = pc.or_(low, high)
+        if len(np.unique(numbers[~np.asarray(is_beyond) & ~np.isnan(numbers)])) < MANY_NUMBERS:
+            raise
+    for flags, extreme in ((low, np.nanmin), (high, np.nanmax)):
+        numbers[np.asarray(flags) & np.isnan(numbers)] = extreme(numbers)
+    return numbers, pc.unique(pc.utf8_trim_whitespace(texts.filter(is_beyond))).to_pylist()
+
+
+def _plain_numbers(texts: Any, comma_is_decimal: bool) -> Floats:
     try:
         # A failing cast is slow, so a few cells are tried first.
         pc.cast(texts[:100], pa.float64())
         return _floats(texts)
     except pa.ArrowInvalid:
         if len(texts) > 1000:  # a column of words shows itself at once
-            parse_numbers(texts[:100], comma_is_decimal=True)
+            _plain_numbers(texts[:100], True)
     written = pc.utf8_trim_whitespace(texts)
     missing = pc.is_in(pc.ascii_lower(written), pa.array(MISSING_WORDS, written.type))
     texts = pc.replace_substring(pc.if_else(missing, None, written), "−", "-")

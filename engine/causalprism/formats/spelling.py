@@ -8,12 +8,21 @@ from decimal import Decimal
 
 import numpy as np
 
-MISSING_WORDS = frozenset(["", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", ".", "-"])
+_NO_VALUE = "? . - -- — na n/a n.a. <na> nan nat null none nd n/d n.d. missing undetermined"
+_SPREADSHEET_ERRORS = (
+    "#n/a #div/0! #value! #ref! #name? #num! #null! #spill! #calc! #error! #nv #wert! #bezug! "
+    "#zahl! #n/d #valeur! #nombre! #¡div/0! #¡valor! #¡ref! #valore! err:502 err:503"
+)
+MISSING_WORDS = frozenset(["", *_NO_VALUE.split(), *_SPREADSHEET_ERRORS.split()])
 """What stands for "no value", in lower case, wherever it is not the name of a state."""
 
 _NUMBER = re.compile(r"[-+−]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][-+]?[0-9]{1,3})?")
 _THOUSANDS = re.compile(r"\s*[-+]?[1-9][0-9]{0,2},[0-9]{3}\s*")
 _FORMULA = re.compile(r"[\t\r]|\s*[-+=@\uff1d\uff0b\uff0d\uff20]")
+
+
+def is_missing(text: str) -> bool:
+    return text.strip().lower() in MISSING_WORDS
 
 
 def cell_text(value: object) -> str:
@@ -58,15 +67,18 @@ class Matcher:
     """Finds a name among ``names``: exactly first, then under each of ``keys`` in turn."""
 
     def __init__(self, names: Iterable[str], keys: Sequence[Callable[[str], object]]) -> None:
+        self._names = list(names)
         self._keys: list[Callable[[str], object]] = [str, str.strip, *keys]
-        self._positions: dict[tuple[int, object], list[int]] = defaultdict(list)
-        for position, name in enumerate(names):
-            for rank, key in enumerate(self._keys):
-                self._positions[rank, key(name)].append(position)
+        self._positions: dict[int, dict[object, list[int]]] = {}
 
     def find(self, text: str) -> list[int]:
         """The positions of the closest matches. More than one means that it is ambiguous."""
         for rank, key in enumerate(self._keys):
-            if found := self._positions.get((rank, key(text))):
+            if rank not in self._positions:  # most names match exactly, and need no looser key
+                positions = defaultdict(list)
+                for position, name in enumerate(self._names):
+                    positions[key(name)].append(position)
+                self._positions[rank] = positions
+            if found := self._positions[rank].get(key(text)):
                 return found
         return []

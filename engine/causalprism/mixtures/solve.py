@@ -4,6 +4,7 @@ from typing import Literal, get_args
 
 from causalprism.arrays import Seed
 from causalprism.errors import InputError
+from causalprism.mixtures.categories import complete_categories
 from causalprism.mixtures.lifting.finite import EPSILON, disentangle_finite
 from causalprism.mixtures.result import Result
 from causalprism.model.network import require_nodes
@@ -32,11 +33,13 @@ def solve(
     """
     if method not in METHODS:
         raise InputError(f"There is no method {method!r}; there are {listing(METHODS)}.")
-    require_nodes(observations.network)
+    if not observations.variables:
+        require_nodes(observations.network)
     if method == "lifting":
         if resamples:
             raise InputError("Resampling belongs to the likelihood method, not to lifting.")
         epsilon = EPSILON if epsilon is None else epsilon
+        observations = complete_categories(observations)
         return disentangle_finite(observations, epsilon=epsilon, delta=delta, progress=progress)
     if epsilon is not None or delta is not None:
         raise InputError(
@@ -44,4 +47,5 @@ def solve(
         )
     from causalprism.mixtures.likelihood import estimate
 
+    observations = complete_categories(observations)
     return estimate(observations, seed=seed, resamples=resamples, progress=progress)

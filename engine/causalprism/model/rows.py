@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from causalprism.arrays import Codes, Floats
+from causalprism.arrays import Booleans, Codes, Floats, Integers
 from causalprism.model.graphs import Graph
 from causalprism.model.network import Network
 from causalprism.model.variables import Variable
@@ -34,6 +34,8 @@ class Rows:
     """For each measurement and count. A blank is NaN."""
     depth: Floats | None = None
     """Each row's total, of which its counts are a part."""
+    name: str = "The table"
+    """What notes call these rows."""
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -42,6 +44,20 @@ class Rows:
     def total(self) -> float:
         """The number of observations."""
         return float(len(self) if self.counts is None else self.counts.sum())
+
+    def is_blank(self, name: str) -> Booleans:
+        codes = self.codes.get(name)
+        return np.isnan(self.numbers[name]) if codes is None else np.equal(codes, MISSING)
+
+    def take(self, positions: Integers) -> Rows:
+        return replace(
+            self,
+            codes={name: column[positions] for name, column in self.codes.items()},
+            labels=self.labels[positions],
+            counts=None if self.counts is None else self.counts[positions],
+            numbers={name: column[positions] for name, column in self.numbers.items()},
+            depth=None if self.depth is None else self.depth[positions],
+        )
 
 
 @dataclass(frozen=True)

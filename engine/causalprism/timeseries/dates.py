@@ -6,9 +6,8 @@ import warnings
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
-from causalprism.errors import InputError
+from causalprism.errors import Answer, InputError, OptionNeededError
 from causalprism.formats.spelling import MISSING_WORDS
-from causalprism.timeseries.unclear import Answer, UnclearTimesError
 
 _DAY_AND_MONTH = r"^(?:[^\W\d]+\.?,? )?(\d{1,2})[./-](\d{1,2})[./-](?:\d{4}|\d{2})\b"
 _CLOCK = r"\d{1,3}:\d{2}(?::\d{2}(?:\.\d+)?)?(?: ?[AaPp][Mm])?"
@@ -81,10 +80,9 @@ def _day_comes_first(known: pd.Series, day_first: bool | None) -> bool:
     _refuse(dates[parts[0].isna()], f"is not spelled like {known.iloc[0]!r}")
     if day_first is None:
         if (parts <= 12).all(axis=None) and (parts[0] != parts[1]).any():
-            raise UnclearTimesError(
+            raise OptionNeededError(
                 _fault(dates[parts[0] != parts[1]], "could have its day or its month first"),
                 [Answer("Day first", "day_first", True), Answer("Month first", "day_first", False)],
-                "Say which, with day_first=True or False (--day-first or --month-first).",
             )
         day_first = bool((parts[0] > 12).sum() > (parts[1] > 12).sum())
     order = "day" if day_first else "month"

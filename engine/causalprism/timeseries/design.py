@@ -13,11 +13,10 @@ import pandas as pd
 
 from causalprism import limits
 from causalprism.arrays import Booleans, Integers
-from causalprism.errors import InputError
+from causalprism.errors import Answer, InputError, OptionNeededError
 from causalprism.phrases import listing, plural
 from causalprism.timeseries.events import BLANK, Variable
 from causalprism.timeseries.timeline import Timeline
-from causalprism.timeseries.unclear import Answer, UnclearTimesError
 from causalprism.timeseries.windows import Window
 
 _TIMES_PER_CAUSE = 10
@@ -75,7 +74,7 @@ def count_windows(
     if not fill_gaps:
         complete &= _all_known(keys, keys, windows)
     if not complete.any():
-        raise UnclearTimesError(
+        raise OptionNeededError(
             f"No time has complete windows behind it: they reach back "
             f"{plural(reach, 'step')} of {timeline.step_text}, "
             "and always meet a gap. Choose shorter windows, a longer step (or 'B' for business "

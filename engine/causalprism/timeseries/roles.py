@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from causalprism.errors import InputError
+from causalprism.errors import Answer, InputError, OptionNeededError
 from causalprism.formats.tables.reading import Table, TableSource
 from causalprism.timeseries.columns import (
     Choice,
@@ -19,7 +19,6 @@ from causalprism.timeseries.columns import (
 from causalprism.timeseries.dates import read_times
 from causalprism.timeseries.events import code_column
 from causalprism.timeseries.timeline import Step, Timeline, place_rows
-from causalprism.timeseries.unclear import Answer, UnclearTimesError
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,8 +79,8 @@ def build_timeline(
     except InputError as error:
         if times is None or times.dtype.kind in "mM":
             raise
-        raise UnclearTimesError(
-            f"{error} If these numbers are no times, choose no time column.",
+        raise OptionNeededError(
+            f"{getattr(error, 'cause', error)} These numbers may be no times.",
             [*getattr(error, "answers", ()), Answer("No time column", "time", False)],
         ) from None
 

@@ -11,9 +11,8 @@ import numpy as np
 import pandas as pd
 
 from causalprism.arrays import Booleans, Floats, Integers
-from causalprism.errors import InputError
+from causalprism.errors import Answer, InputError, OptionNeededError
 from causalprism.phrases import plural
-from causalprism.timeseries.unclear import Answer, UnclearTimesError
 from causalprism.timeseries.windows import read_span, span_text
 
 Step = str | float | timedelta
@@ -142,7 +141,7 @@ def _find_grid(
     waits = np.diff(_elapsed(stamps))
     repeated = np.flatnonzero(same_subject & (waits == 0))
     if len(repeated):
-        raise UnclearTimesError(
+        raise OptionNeededError(
             f"The time {stamps[repeated[0]]} occurs more than once in {stamps.name!r}. If the rows "
             "belong to different subjects, name the subject column. If the clocks went back, give "
             "the timezone. To average such rows, give a step.",
@@ -171,7 +170,7 @@ def _find_grid(
     off = np.where(steps < 10, np.abs(steps - whole), 0)
     astray = np.flatnonzero((off > _JITTER) | (whole == 0))
     if len(astray):
-        raise UnclearTimesError(
+        raise OptionNeededError(
             f"The times in {stamps.name!r} are irregular: many are {text} apart, but "
             f"{stamps[astray[0] + 1]} follows {stamps[astray[0]]}. Give a step to resample to.",
             _resampling(stamps, within),

@@ -9,6 +9,7 @@ from functools import cached_property
 from causalprism.analysis.recipe import Reading, Recipe, Solving
 from causalprism.columns.conditions import condition_rows, usual_controls
 from causalprism.columns.experiment import Experiment, match_tables
+from causalprism.columns.names import aliases
 from causalprism.errors import InputError
 from causalprism.formats.spelling import identifier
 from causalprism.formats.tables.reading import Table, TableSource, read_table
@@ -93,7 +94,7 @@ class Inputs:
     def spare_columns(self) -> list[str]:
         """The columns that could still become nodes."""
         reading = self.reading
-        used = [reading.columns.get(node, node) for node in self.sketch.graph]
+        used = [n for node in self.sketch.graph for n in aliases(reading.columns, node) or [node]]
         taken = {identifier(name) for name in [*used, reading.condition, reading.counts] if name}
         return [column for column in self.tables.columns if identifier(column) not in taken]
 

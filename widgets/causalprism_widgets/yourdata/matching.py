@@ -1,14 +1,12 @@
 """How the tables met the graph, arranged for the page."""
 
-from collections.abc import Mapping
 from typing import NamedTuple
 
 from causalprism.columns.experiment import Experiment
-from causalprism.columns.matched import ColumnReading, TableReading
-from causalprism.errors import InputError
-from causalprism.formats.options import OptionNeededError
+from causalprism.columns.names import aliases
+from causalprism.columns.samples import ColumnReading, TableReading
+from causalprism.errors import InputError, OptionNeededError
 from causalprism.formats.spelling import Matcher, folded, identifier, number
-from causalprism.phrases import listing
 from causalprism_widgets import palette
 from causalprism_widgets.yourdata.inputs import Inputs
 
@@ -28,7 +26,7 @@ class NodeLine(NamedTuple):
     def can_be_cut(self) -> bool:
         states = self.read[0].states if self.read else {}
         is_numeric = len(states) > 2 and all(number(state) is not None for state in states)
-        return is_numeric or bool(self.read and self.read[0].cuts)
+        return is_numeric or bool(self.read and self.read[0].kind == "measurement")
 
     @property
     def shades(self) -> list[str]:
@@ -70,24 +68,14 @@ class Matching:
         """The words on the button that would settle the refusal."""
         if not isinstance(self.refusal, OptionNeededError):
             return None
-        value = self.refusal.value
-        if isinstance(value, Mapping):
-            return f"Use {listing((f'{column} for {n}' for n, column in value.items()), most=2)}"
-        return {
-            "control": f"Take {value} as the baseline",
-            "counts": f"Count rows by {value}",
-            "levels": f"Cut into {value} levels",
-        }[self.refusal.option]
+        return self.refusal.answers[0].label
 
     def readings(self, condition: str) -> list[TableReading]:
         """The baseline's, if there is one, and the condition's."""
         if (experiment := self.experiment) is None:
             return []
         if condition not in self._readings:
-            parts = {"baseline": experiment.baseline, "mixed": experiment.mixed[condition]}
-            self._readings[condition] = [
-                part.reading(role, experiment.codings) for role, part in parts.items() if part
-            ]
+            self._readings[condition] = experiment.readings(condition)
         return self._readings[condition]
 
     def lines(self, condition: str) -> list[NodeLine]:
@@ -118,7 +106,9 @@ class Matching:
             found = [
                 [
                     names[place]
-                    for place in matcher.find(given.get(node, node)) or matcher.find(node)
+                    for place in next(
+                        filter(None, map(matcher.find, [*aliases(given, node), node])), ()
+                    )
                 ]
                 for names, matcher in matchers
             ]

@@ -7,7 +7,7 @@ from pathlib import Path
 from causalprism.analysis.mixtures import solve_conditions
 from causalprism.analysis.recipe import Reading, Solving
 from causalprism.columns.experiment import model_nodes
-from causalprism.columns.levels import Levels
+from causalprism.columns.roles import Levels
 from causalprism.errors import InputError
 from causalprism.formats.sources import Source, Upload
 from causalprism.formats.tables.reading import TABLE_SUFFIXES, TableSource

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from causalprism.columns.names import find_name
+from causalprism.columns.names import Names, aliases
 from causalprism.columns.suggestions import likely_condition
-from causalprism.formats.options import OptionNeededError
+from causalprism.errors import OptionNeededError
 from causalprism.formats.sources import Upload
 from causalprism_widgets.yourdata.base import InputsPanel
 from causalprism_widgets.yourdata.inputs import Sheet
@@ -43,8 +43,8 @@ class TableActions(InputsPanel):
     def on_node_levels(self, node: str, value: str) -> None:
         levels, experiment = self.inputs.reading.levels, self.matching.experiment
         if not isinstance(levels, Mapping):
-            codings = experiment.codings if experiment else {}
-            levels = {name: levels for name, one in codings.items() if levels and one.cuts}
+            variables = experiment.variables if experiment else ()
+            levels = {one.name: levels for one in variables if levels and one.cuts}
         levels = {**levels, node: int(value or 0)}
         self.edit_reading(levels={name: count for name, count in levels.items() if count} or None)
 
@@ -52,11 +52,12 @@ class TableActions(InputsPanel):
         refusal = self.matching.refusal
         if not isinstance(refusal, OptionNeededError):
             return
-        if isinstance(refusal.value, Mapping):
-            self.edit_reading(columns={**self.inputs.tables.reading.columns, **refusal.value})
+        _, option, value = refusal.answers[0]
+        if isinstance(value, Mapping):
+            self.edit_reading(columns={**self.inputs.tables.reading.columns, **value})
         else:
-            action = "add_control" if refusal.option == "control" else refusal.option
-            getattr(self, f"on_{action}")(str(refusal.value))
+            action = "add_control" if option == "control" else option
+            getattr(self, f"on_{action}")(str(value))
 
     def _reserve(self, column: str, **changes: Any) -> None:
         """Give a column another use than as a node. A node that nothing was drawn to gives way."""
@@ -78,8 +79,12 @@ class TableActions(InputsPanel):
         reading = replace(
             reading,
             condition=condition,
-            counts=reading.counts and find_name(names, reading.counts, "The table"),
-            columns={node: name for node, name in reading.columns.items() if name in names},
+            counts=reading.counts and Names(names).find(reading.counts),
+            columns={
+                n: c
+                for n, c in reading.columns.items()
+                if {*aliases(reading.columns, n)} & {*names}
+            },
         )
         conditions = replace(tables, reading=reading).conditions if reading.control else []
         reading = replace(reading, control=tuple(c for c in reading.control if c in conditions))

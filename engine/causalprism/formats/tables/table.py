@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NoReturn
 
 import numpy as np
@@ -40,7 +41,7 @@ class Table:
     repeated: frozenset[str] = frozenset()
     """Names that head more than one column. The later ones are renamed ``A (2)`` and so on."""
 
-    @property
+    @cached_property
     def columns(self) -> tuple[str, ...]:
         return tuple(self.frame.columns)
 
@@ -64,12 +65,12 @@ class Table:
             raise InputError(f"{self.name} has more than one column named {column}.")
         return self.frame[column]
 
-    def distinct(self, column: str) -> tuple[Integers, list[str]]:
+    def distinct(self, column: str, rows: int | None = None) -> tuple[Integers, list[str]]:
         """The texts of a column, and each row's position among them. An empty cell has -1 or "".
 
         A categorical column gives all its categories, in their order.
         """
-        cells = self.cells(column)
+        cells = self.cells(column).iloc[:rows]
         if isinstance(cells.dtype, pd.CategoricalDtype):
             codes, values = cells.array.codes, cells.dtype.categories
         elif isinstance(cells.dtype, pd.StringDtype) and len(cells) > 10 * _FIRST_ROWS:
@@ -84,14 +85,14 @@ class Table:
     def numbers(self, column: str) -> Floats:
         """A column as numbers, with NaN where a cell is blank or says ``NA`` or the like."""
         try:
-            return self._numbers(column)
+            return self.parse(column)[0]
         except NotANumberError as error:
             self.refuse(error.position, f"column {column} holds {error}")
 
     def is_numeric(self, column: str) -> bool:
         """Whether each cell of a column is a number or is missing, and some cell is a number."""
         try:
-            return not np.isnan(self._numbers(column)).all()
+            return not np.isnan(self.parse(column)[0]).all()
         except NotANumberError as error:
             return error.is_ambiguous
 
@@ -110,10 +111,11 @@ class Table:
         """Some of the rows, which keep their places."""
         return replace(self, frame=self.frame.take(positions))
 
-    def _numbers(self, column: str) -> Floats:
+    def parse(self, column: str) -> tuple[Floats, list[str]]:
+        """What ``parse_numbers`` makes of a column."""
         cells = self.cells(column)
         if pd.api.types.is_numeric_dtype(cells) and not pd.api.types.is_complex_dtype(cells):
-            return cells.to_numpy(dtype=float, na_value=np.nan)
+            return cells.to_numpy(dtype=float, na_value=np.nan), []
         if isinstance(cells.dtype, pd.StringDtype):
             texts = pa.array(cells)
         else:

@@ -1,0 +1,159 @@
+"""What each column becomes: a category, a measurement, a count, a covariate or nothing."""
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+
+import causalprism as cp
+from causalprism.analysis.recipe import Reading, Recipe, Solving
+from causalprism.model.rows import MISSING
+
+
+def kinds(experiment):
+    return {one.name: one.kind for one in experiment.variables}
+
+
+def halves(model, frame, **options):
+    return cp.match_tables(model, frame.iloc[::2], frame.iloc[1::2], **options)
+
+
+@pytest.fixture
+def people():
+    rng = np.random.default_rng(0)
+    return pd.DataFrame(
+        {
+            "cell_id": rng.permutation(400),
+            "Sample ID": rng.integers(6, size=400),
+            "acquired": 7000 + 3 * np.arange(400),
+            "batch": rng.choice(["a", "b"], 400),
+            "arm": ["drug", "placebo"] * 200,
+            "lipid": rng.lognormal(size=400),
+            "age": rng.integers(20, 80, 400),
+            "grade": rng.integers(20, size=400),
+            "smokes": rng.choice(["no", "yes"], 400),
+        }
+    )
+
+
+@pytest.fixture
+def screen():
+    rng = np.random.default_rng(1)
+    means = rng.lognormal(size=(600, 1), sigma=0.4) * rng.lognormal(size=30)
+    genes = pd.DataFrame(rng.poisson(means)).add_prefix("G")
+    labels = {"treatment": rng.choice(["x", "y"], 600), "mito": rng.random(600)}
+    return genes.assign(reads_kept=genes.sum(axis=1), **labels)
+
+
+def test_with_no_graph_identifiers_and_labels_are_no_nodes(people):
+    experiment = halves(None, people)
+    measured, states = "measurement", "category"
+    assert kinds(experiment) == {
+        "lipid": measured,
+        "age": measured,
+        "grade": states,
+        "smokes": states,
+    }
+    assert "cell_id, Sample ID, acquired, batch and arm" in experiment.notes[0]
+    seen = experiment.observations()
+    assert seen.graph is None
+    assert np.array_equal(seen.mixed.numbers["lipid"], people["lipid"][::2])
+
+
+def test_covariates_follow_the_nodes_and_are_not_cut(people):
+    graph = nx.DiGraph([("smokes", "lipid")])
+    experiment = halves(graph, people, covariates=["Batch", "age"], levels=2)
+    described = [(v.name, v.states, v.is_covariate) for v in experiment.variables]
+    assert described == [
+        ("smokes", ("no", "yes"), False),
+        ("lipid", ("low", "high"), False),
+        ("batch", ("a", "b"), True),
+        ("age", (), True),
+    ]
+    rows = experiment.observations().mixed
+    (cut,) = experiment.variables[1].cuts
+    assert np.array_equal(rows.codes["lipid"], rows.numbers["lipid"] > cut)
+
+
+def test_a_row_stays_while_any_node_has_a_value(people):
+    people.loc[[0, 2], "lipid"] = np.nan
+    people.loc[[2, 4], "smokes"] = "#DIV/0!", "ND"
+    experiment = halves(nx.DiGraph([("smokes", "lipid")]), people)
+    rows = experiment.observations().mixed
+    assert (list(rows.labels[:2]), rows.left_out) == ([0, 4], 1)
+    assert np.isnan(rows.numbers["lipid"][0])
+    assert rows.codes["smokes"][1] == MISSING
+    assert "In column smokes, read #DIV/0! as blank and ND as blank." in experiment.notes
+
+
+def test_both_samples_share_the_bins_of_a_histogram(people):
+    first, second = (r.columns[0] for r in halves(None, people).readings(names=["lipid"]))
+    assert first.bins == second.bins
+    assert sum(first.histogram) == sum(second.histogram) == 200
+    assert first.histogram[0] == (people["lipid"][1::2] < first.bins[1]).sum()
+
+
+@pytest.mark.parametrize("options", [{}, {"depth": "reads_kept"}])
+@pytest.mark.parametrize("graph", [None, nx.DiGraph([("G1", "G2"), ("G2", "G3")])])
+def test_the_total_of_raw_counts_is_their_depth(screen, graph, options):
+    experiment = halves(graph, screen, **options)
+    assert kinds(experiment) == dict.fromkeys(graph or screen.columns[:30], "count")
+    assert np.array_equal(experiment.observations().mixed.depth, screen["reads_kept"][::2])
+
+
+def test_counts_are_added_up_where_no_column_is_their_total(screen):
+    experiment = halves(None, screen.drop(columns="reads_kept"))
+    assert np.array_equal(experiment.baseline_rows.depth, screen["reads_kept"][1::2])
+    assert "30 columns look like raw counts" in experiment.notes[0]
+    assert "count" not in kinds(halves(None, screen, depth=False)).values()
+
+
+@pytest.mark.parametrize(("low", "high", "kind"), [(0, 5, "category"), (50, 150, "measurement")])
+def test_other_whole_numbers_are_no_counts(low, high, kind):
+    answers = pd.DataFrame(np.random.default_rng(2).integers(low, high, (600, 30)))
+    assert {*kinds(halves(None, answers.add_prefix("Q"))).values()} == {kind}
+
+
+@pytest.mark.parametrize("graph", [None, nx.DiGraph([("A", "B")])])
+def test_a_frequency_table_is_refused_whatever_heads_its_counts(graph):
+    settings = {"A": [*"xxyy"], "B": [*"uvuv"]}
+    mixed, baseline = (pd.DataFrame(settings | {"cells": [n, 9, 30, 2]}) for n in (90, 10))
+    with pytest.raises(cp.InputError, match="counts='cells'"):
+        cp.match_tables(graph, mixed, baseline)
+    assert cp.match_tables(graph, mixed, baseline, counts="cells").baseline_rows.total == 51
+
+
+def test_a_node_may_have_another_name_in_each_table():
+    graph = nx.DiGraph({"Plcg": []})
+    mixed, baseline = pd.DataFrame({"plc": [*"xyy"]}), pd.DataFrame({"plcg1": [*"xxy"]})
+    columns = {}
+    for _ in range(2):
+        with pytest.raises(cp.InputError) as refusal:
+            cp.match_tables(graph, mixed, baseline, columns=columns)
+        columns = refusal.value.answers[0].value
+    read = cp.match_tables(graph, mixed, baseline, columns=columns).readings()
+    assert [reading.columns[0].states["x"] for reading in read] == [2, 1]
+    command = Recipe(
+        None, "m.csv", None, Reading(columns=columns, depth=False), Solving()
+    ).command()
+    words = "disentangle m.csv --column Plcg=plc --column Plcg=plcg1 --no-depth"
+    assert words in command.replace(" \\\n   ", "")
+
+
+@pytest.mark.parametrize(
+    ("graph", "options", "message"),
+    [
+        (None, {}, "needs a graph"),
+        (nx.DiGraph({"lipid": []}), {}, "lipid need cutting. Pass levels=3"),
+        (nx.DiGraph({"smokes": []}), {"covariates": "age"}, "no covariates"),
+    ],
+)
+def test_what_lifting_refuses(people, graph, options, message):
+    with pytest.raises(cp.InputError, match=message):
+        cp.disentangle(graph, people[::2], baseline=people[1::2], method="lifting", **options)
+
+
+def test_the_public_screen(public_data):
+    experiment = cp.match_tables(None, public_data / "screen" / "cells.csv.gz", condition="gene")
+    assert list(kinds(experiment).values()) == ["count"] * 299
+    assert "column umis" in " ".join(experiment.notes)
