@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
+Reals = NDArray[np.floating[Any]]
+"""Floats of either precision."""
 Integers = NDArray[np.integer[Any]]
 Booleans = NDArray[np.bool_]
 Codes = NDArray[np.uint8]

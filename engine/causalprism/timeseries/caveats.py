@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from causalprism.phrases import listing, plural
-from causalprism.timeseries.design import Cause
-from causalprism.timeseries.estimation import Fit
+from causalprism.timeseries.paper.design import Cause
+from causalprism.timeseries.paper.estimation import Fit
 
 _SHOWN_CAVEATS = 12
 

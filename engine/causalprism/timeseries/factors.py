@@ -16,10 +16,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from causalprism.arrays import Booleans, Floats, Integers
-from causalprism.timeseries.design import Design
-from causalprism.timeseries.estimation import Fit, refit, sample_at
-from causalprism.timeseries.system import System, build_system
-from causalprism.timeseries.uncertainty import p_values, q_values
+from causalprism.timeseries.paper.design import Design
+from causalprism.timeseries.paper.estimation import Fit, refit, sample_at
+from causalprism.timeseries.paper.system import System, build_system
+from causalprism.timeseries.significance import p_values, q_values
 
 _EFFECTS_PER_FACTOR = 5
 """With fewer, the effects that a cause leaves alone cannot outvote those that it moves."""

@@ -12,10 +12,10 @@ from causalprism.arrays import Booleans, Floats
 from causalprism.phrases import listing, plural
 from causalprism.timeseries.caveats import Caveats, caveat_sentences, find_caveats
 from causalprism.timeseries.columns import find_name
-from causalprism.timeseries.design import Cause, Design, shaded_spans
-from causalprism.timeseries.estimation import Fit, fitted_series
-from causalprism.timeseries.uncertainty import margins
-from causalprism.timeseries.walkthrough import Walkthrough, walk_through
+from causalprism.timeseries.paper.design import Cause, Design, shaded_spans
+from causalprism.timeseries.paper.estimation import Fit, fitted_series
+from causalprism.timeseries.paper.walkthrough import Walkthrough, walk_through
+from causalprism.timeseries.significance import margins
 
 if TYPE_CHECKING:
     import networkx as nx

@@ -11,14 +11,14 @@ from causalprism.formats.tables.reading import TableSource
 from causalprism.phrases import listing, plural
 from causalprism.progress import Progress, part, silent
 from causalprism.timeseries.columns import Choice, Column, find_name, open_series
-from causalprism.timeseries.design import as_index, count_windows, require_few_causes
-from causalprism.timeseries.estimation import estimate
 from causalprism.timeseries.events import CodingLike, Variable, code_column, measurements
 from causalprism.timeseries.factors import Factors, find_factors
+from causalprism.timeseries.paper.design import as_index, count_windows, require_few_causes
+from causalprism.timeseries.paper.estimation import estimate
 from causalprism.timeseries.result import Impacts
 from causalprism.timeseries.roles import Roles, assign_roles, build_timeline
+from causalprism.timeseries.significance import p_values, q_values
 from causalprism.timeseries.timeline import Step, Timeline
-from causalprism.timeseries.uncertainty import p_values, q_values
 from causalprism.timeseries.windows import WindowLike, list_windows, read_windows
 
 Causes = Mapping[str, CodingLike] | Iterable[str] | str

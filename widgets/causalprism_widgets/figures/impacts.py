@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from causalprism.timeseries.design import Cause
-from causalprism.timeseries.equations import Equations
+from causalprism.timeseries.paper.design import Cause
+from causalprism.timeseries.paper.equations import Equations
 from causalprism.timeseries.result import Impacts
 from causalprism.timeseries.story import Story
 from causalprism_widgets import palette

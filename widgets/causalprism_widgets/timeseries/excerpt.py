@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from causalprism.timeseries.design import Design
+from causalprism.timeseries.paper.design import Design
 
 _CLOSE_TIMES = 160
 

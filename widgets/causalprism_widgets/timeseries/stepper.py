@@ -7,9 +7,9 @@ import numpy as np
 from causalprism.errors import InputError
 from causalprism.progress import Progress, silent
 from causalprism.timeseries.columns import find_name
+from causalprism.timeseries.paper.walkthrough import Step
 from causalprism.timeseries.result import Impacts
 from causalprism.timeseries.story import Story
-from causalprism.timeseries.walkthrough import Step
 from causalprism_widgets.jobs import Job
 from causalprism_widgets.rendering import render
 from causalprism_widgets.stepper.base import Stepper

@@ -8,9 +8,9 @@ import numpy as np
 
 from causalprism.derivation import Derivation
 from causalprism.phrases import listing
+from causalprism.timeseries.paper.walkthrough import Step
 from causalprism.timeseries.result import Impacts
 from causalprism.timeseries.story import Story
-from causalprism.timeseries.walkthrough import Step
 from causalprism_widgets.figures import impacts as figures
 from causalprism_widgets.figures.series import series_with_windows
 from causalprism_widgets.figures.style import Figure

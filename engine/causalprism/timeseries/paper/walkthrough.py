@@ -9,10 +9,10 @@ import numpy as np
 from causalprism.arrays import Booleans, Floats, Integers
 from causalprism.errors import InputError
 from causalprism.phrases import listing, plural
-from causalprism.timeseries.design import Design
-from causalprism.timeseries.equations import Equations
-from causalprism.timeseries.estimation import sample_at
-from causalprism.timeseries.system import System, build_system
+from causalprism.timeseries.paper.design import Design
+from causalprism.timeseries.paper.equations import Equations
+from causalprism.timeseries.paper.estimation import sample_at
+from causalprism.timeseries.paper.system import System, build_system
 
 Kind = Literal["windows", "averages", "system", "rank", "choice", "solve", "expectations", "links"]
 

@@ -5,7 +5,6 @@ overlap N(e|c, x) less the overlap z_c·w_x/n that chance would give, with each 
 on the diagonal. Working out chance within each subject gives every subject a baseline of its own.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -14,18 +13,7 @@ import numpy as np
 
 from causalprism.arrays import Booleans, Floats, Integers
 from causalprism.progress import Progress, silent
-
-_CHUNK = 2048
-_PANEL = 48
-_ZERO = 1e-9
-"""A's diagonal is 1 and its entries are ratios of counts, so a smaller pivot is rounding."""
-
-
-def chunks(count: int, progress: Progress = silent, doing: str = "") -> Iterator[slice]:
-    """Stretches of time that are short enough to stay in the processor's cache."""
-    for start in range(0, count, _CHUNK):
-        progress(start / count, doing)
-        yield slice(start, start + _CHUNK)
+from causalprism.timeseries.linear import CHUNK, ZERO, chunks, keeps_full_rank
 
 
 class Sample:
@@ -112,7 +100,7 @@ class System:
             inverse = np.linalg.inv(self.matrix).astype(float, copy=False)
         except np.linalg.LinAlgError:
             return None
-        return inverse if np.abs(inverse).max(initial=0) < 1 / _ZERO else None
+        return inverse if np.abs(inverse).max(initial=0) < 1 / ZERO else None
 
     def order(self, contrasts: Floats) -> Integers:
         """The equations in falling order of |E[e|c] − E[e]|. Ties keep the table's order."""
@@ -142,27 +130,8 @@ class System:
 
 def build_system(sample: Sample, progress: Progress = silent) -> System:
     # Single precision is twice as fast, and exact for whole numbers below 2²⁴.
-    exact: Any = np.float32 if int(sample.counts.max()) * _CHUNK < 2**24 else np.float64
+    exact: Any = np.float32 if int(sample.counts.max()) * CHUNK < 2**24 else np.float64
     overlaps = np.zeros((len(sample.counts),) * 2)
     for at in chunks(sample.times, progress, "Counting overlaps"):
         overlaps += sample.present(at).astype(exact) @ sample.counts[:, at].astype(exact).T
     return System(sample, overlaps)
-
-
-def keeps_full_rank(matrix: Floats) -> Booleans:
-    """Algorithm 2: keep each cause, in turn, if the submatrix of kept causes stays at full rank.
-
-    That is so when its pivot is not zero after the kept causes are eliminated. They are
-    eliminated from the rest a panel at a time, by one matrix product, which makes O(N³) in all.
-    """
-    kept = np.zeros(len(matrix), bool)
-    for start in range(0, len(kept), _PANEL):
-        panel = matrix[:_PANEL, :_PANEL].copy()
-        for cause in range(len(panel)):
-            if abs(panel[cause, cause]) > _ZERO:
-                kept[start + cause] = True
-                panel -= np.outer(panel[:, cause], panel[cause] / panel[cause, cause])
-        new = np.flatnonzero(kept[start : start + _PANEL])
-        solved = np.linalg.solve(matrix[np.ix_(new, new)], matrix[new, _PANEL:])
-        matrix = matrix[_PANEL:, _PANEL:] - matrix[_PANEL:, new] @ solved
-    return kept

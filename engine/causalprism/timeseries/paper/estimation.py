@@ -7,11 +7,12 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from causalprism.arrays import Booleans, Floats, Integers
+from causalprism.arrays import Booleans, Floats, Integers, Reals
 from causalprism.progress import Progress, part, silent
-from causalprism.timeseries.design import Design, as_index
-from causalprism.timeseries.system import Sample, System, build_system, chunks
-from causalprism.timeseries.uncertainty import Reals, newey_west
+from causalprism.timeseries.linear import chunks
+from causalprism.timeseries.paper.design import Design, as_index
+from causalprism.timeseries.paper.system import Sample, System, build_system
+from causalprism.timeseries.paper.uncertainty import newey_west
 
 _ROUNDING = 1e-10
 """Residuals and impacts below this share of an effect's spread are only rounding."""

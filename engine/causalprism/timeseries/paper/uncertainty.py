@@ -1,4 +1,4 @@
-"""Standard errors that hold under autocorrelation, and false-discovery control.
+"""Standard errors that hold under autocorrelation.
 
 An impact's error is Σ_t h_t·u_t, where u is the residual and h_t = (ZᵀW)⁻¹z_t is the influence of
 time t. Newey and West's variance with L lags equals the mean square of that sum over every
@@ -11,14 +11,11 @@ from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import NDArray
-from scipy.special import stdtr, stdtrit
 
-from causalprism.arrays import Floats, Integers
+from causalprism.arrays import Floats, Integers, Reals
 from causalprism.progress import Progress
-from causalprism.timeseries.system import Sample
-
-Reals = NDArray[np.floating[Any]]
+from causalprism.timeseries.paper.system import Sample
+from causalprism.timeseries.significance import stretch_length
 
 _SMALL = 5e7
 """Up to this many multiplications, every stretch is used, in double precision."""
@@ -39,7 +36,7 @@ def newey_west(
 ) -> Errors:
     """Errors of the impacts ``influence @ Zᵀe`` of ``causes``, given residuals of about size 1."""
     times, effects = sample.times, len(residuals)
-    length = _stretch_length(sample, causes, residuals)
+    length = stretch_length(times, sample.counts[causes, :5000], residuals[:, :5000])
     is_small = times * length * len(causes) * effects <= _SMALL
     stride = 1 if is_small else max(1, length // 4)
     length -= length % stride
@@ -92,45 +89,3 @@ def newey_west(
 
 def as_rows(rows: Integers, count: int) -> Integers | slice:
     return slice(None) if len(rows) == count else rows
-
-
-def _stretch_length(sample: Sample, causes: Integers, residuals: Reals) -> int:
-    """Andrews's (1991) rule for the most persistent cause and effect, and at least √n/3."""
-    head = slice(0, 5000)
-    rho = _persistence(sample.counts[causes, head]) * _persistence(residuals[:, head])
-    andrews = 1.1447 * (sample.times * (2 * rho / (1 - rho**2)) ** 2) ** (1 / 3)
-    # The rule minimises the variance's own error; intervals cover better with longer stretches.
-    return int(max(min(1.5 * andrews, sample.times / 8), np.sqrt(sample.times) / 3, 1))
-
-
-def _persistence(rows: Integers | Reals) -> float:
-    """The largest autocorrelation at lag 1."""
-    centred = rows.astype(np.float32)
-    centred -= centred.mean(axis=1, keepdims=True)
-    lagged = np.einsum("ct,ct->c", centred[:, 1:], centred[:, :-1])
-    squares = np.einsum("ct,ct->c", centred, centred)
-    return float(np.clip((lagged / np.maximum(squares, 1e-30)).max(), 0, 0.99))
-
-
-def p_values(estimates: Floats, errors: Floats, freedom: Floats) -> Floats:
-    """Two-sided, from Student's t. With no error at all, anything but 0 is certain."""
-    with np.errstate(divide="ignore", invalid="ignore"):
-        p: Floats = 2 * stdtr(freedom, -np.abs(estimates / errors))
-    return np.where(errors == 0, (estimates == 0).astype(float), p)
-
-
-def margins(errors: Floats, freedom: Floats) -> Floats:
-    """Half the width of the 95% intervals."""
-    distinct, where = np.unique(freedom, return_inverse=True)
-    return np.where(errors == 0, 0, errors * stdtrit(distinct, 0.975)[where].reshape(errors.shape))
-
-
-def q_values(p: Floats) -> Floats:
-    """Benjamini and Yekutieli's adjustment, which holds however the tests depend on each other."""
-    tested = np.flatnonzero(~np.isnan(p))
-    order = tested[np.argsort(p.flat[tested])]
-    ranks = np.arange(1, len(order) + 1)
-    raised = p.flat[order] * len(order) * np.sum(1 / ranks) / ranks
-    q = np.full(p.shape, np.nan)
-    q.flat[order] = np.minimum(np.minimum.accumulate(raised[::-1])[::-1], 1)
-    return q

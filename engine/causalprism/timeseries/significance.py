@@ -1,0 +1,50 @@
+"""From errors to intervals, p-values and false-discovery control."""
+
+import numpy as np
+from scipy.special import stdtr, stdtrit
+
+from causalprism.arrays import Floats, Integers, Reals
+
+
+def stretch_length(times: int, causes: Integers | Reals, residuals: Reals) -> int:
+    """For how many times noise may last, given the start of each cause and effect as a row.
+
+    It is Andrews's (1991) rule for the most persistent cause and effect, and at least √n/3.
+    """
+    rho = _persistence(causes) * _persistence(residuals)
+    andrews = 1.1447 * (times * (2 * rho / (1 - rho**2)) ** 2) ** (1 / 3)
+    # The rule minimises the variance's own error; intervals cover better with longer stretches.
+    return int(max(min(1.5 * andrews, times / 8), np.sqrt(times) / 3, 1))
+
+
+def _persistence(rows: Integers | Reals) -> float:
+    """The largest autocorrelation at lag 1."""
+    centred = rows.astype(np.float32)
+    centred -= centred.mean(axis=1, keepdims=True)
+    lagged = np.einsum("ct,ct->c", centred[:, 1:], centred[:, :-1])
+    squares = np.einsum("ct,ct->c", centred, centred)
+    return float(np.clip((lagged / np.maximum(squares, 1e-30)).max(), 0, 0.99))
+
+
+def p_values(estimates: Floats, errors: Floats, freedom: Floats) -> Floats:
+    """Two-sided, from Student's t. With no error at all, anything but 0 is certain."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        p: Floats = 2 * stdtr(freedom, -np.abs(estimates / errors))
+    return np.where(errors == 0, (estimates == 0).astype(float), p)
+
+
+def margins(errors: Floats, freedom: Floats) -> Floats:
+    """Half the width of the 95% intervals."""
+    distinct, where = np.unique(freedom, return_inverse=True)
+    return np.where(errors == 0, 0, errors * stdtrit(distinct, 0.975)[where].reshape(errors.shape))
+
+
+def q_values(p: Floats) -> Floats:
+    """Benjamini and Yekutieli's adjustment, which holds however the tests depend on each other."""
+    tested = np.flatnonzero(~np.isnan(p))
+    order = tested[np.argsort(p.flat[tested])]
+    ranks = np.arange(1, len(order) + 1)
+    raised = p.flat[order] * len(order) * np.sum(1 / ranks) / ranks
+    q = np.full(p.shape, np.nan)
+    q.flat[order] = np.minimum(np.minimum.accumulate(raised[::-1])[::-1], 1)
+    return q
