@@ -12,5 +12,7 @@ Integers = NDArray[np.integer[Any]]
 Booleans = NDArray[np.bool_]
 Codes = NDArray[np.uint8]
 """States as their positions in a node's list of states."""
+MISSING = 255
+"""The code of a cell without a value. ``limits.STATES`` keeps it free."""
 
 Seed = int | np.random.Generator | np.random.SeedSequence | None

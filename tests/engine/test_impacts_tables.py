@@ -83,7 +83,7 @@ def test_windows_as_spans_of_time():
 
 def test_day_and_month_are_never_guessed():
     file = upload(diary(start="2025-01-02", times=200), date_format="%d/%m/%Y %H:%M")
-    with pytest.raises(cp.InputError, match=r"line 2, '02/01/2025'.*day_first"):
+    with pytest.raises(cp.InputError, match=r"line 2, '02/01/2025 .*day_first"):
         solve(file)
     assert "day_first" in cp.describe_series(file).problem
     assert "199 " not in assert_planted(file, day_first=True).notes[-1]
@@ -157,7 +157,7 @@ def test_files_as_they_are_saved():
     [
         ("when", "yesterday", "line 52, 'yesterday' is not a time"),
         ("when", "2025-02-30 01:00:00", "line 52, '2025-02-30 01:00:00' is not a time"),
-        ("when", "03/01/2025 01:00", "line 52.*is not spelled like"),
+        ("when", "03/01/2025 01:00", "line 52.*day or its month first"),
         ("e", "High", "line 52: column e holds 'High'"),
         ("e", "inf", "infinite"),
     ],

@@ -7,12 +7,11 @@ from itertools import chain
 import numpy as np
 
 from causalprism import limits
-from causalprism.arrays import Codes, Floats
+from causalprism.arrays import MISSING, Codes, Floats
 from causalprism.columns.cells import Cells, Numbers
 from causalprism.columns.states import own_states, state_codes
 from causalprism.errors import InputError
 from causalprism.formats.spelling import Matcher, is_missing, loose, number
-from causalprism.model.rows import MISSING
 from causalprism.model.variables import Variable
 from causalprism.phrases import listing
 

@@ -32,10 +32,14 @@ class Names:
     def require(self, wanted: object) -> str:
         if (found := self.find(wanted)) is None:
             raise InputError(
-                f"{self._owner} has no {self._kind} {str(wanted)!r}; "
-                f"its {self._kind}s are {_listed(self.names)}."
+                f"{self._owner} has no {self._kind} {str(wanted)!r}. It has {_listed(self.names)}."
             )
         return found
+
+
+def find_name(wanted: object, names: Iterable[str], kind: str = "column") -> str:
+    """The one of a table's ``names`` that ``wanted`` stands for. Refuses if there is none."""
+    return Names(names, kind=kind).require(wanted)
 
 
 def match_columns(

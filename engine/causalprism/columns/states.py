@@ -7,11 +7,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from causalprism import limits
-from causalprism.arrays import Codes
+from causalprism.arrays import MISSING, Codes
 from causalprism.columns.cells import Cells
 from causalprism.errors import InputError
 from causalprism.formats.spelling import Matcher, is_missing, loose, number
-from causalprism.model.rows import MISSING
 from causalprism.phrases import listing
 
 _OFTEN_STATES = {"none", "-"}
@@ -34,8 +33,8 @@ def own_states(columns: Sequence[Cells]) -> list[str]:
     for text in sorted(kept):
         spellings[loose(text)].append(text)
     groups = list(spellings.values())
-    if len(groups) == 1 and not states and not among_numbers:
-        groups = [[text] for text in groups[0]]  # AA, Aa and aa differ by nothing but case
+    if len(groups) == 1 and not states and re.fullmatch(r"(?i)[a-z]|(([a-z])\2)+", groups[0][0]):
+        groups = [[text] for text in groups[0]]  # the genotypes AA, Aa and aa differ only by case
     states += sorted((_usual_spelling(group, columns) for group in groups), key=_natural_order)
     limits.require_within(limits.STATES, len(states), f"states in column {columns[0].name}")
     if not states:

@@ -144,7 +144,7 @@ def _cuts(text: str) -> tuple[str, tuple[float, ...]]:
 
 def _causes(table: Table, options: argparse.Namespace) -> dict[str, Coding] | list[str] | None:
     """A reference or a cut makes its column a cause, and leaves the other causes as they are."""
-    from causalprism.timeseries.columns import find_name
+    from causalprism.columns.names import find_name
     from causalprism.timeseries.events import Coding
     from causalprism.timeseries.roles import assign_roles
 

@@ -9,13 +9,11 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from causalprism.arrays import MISSING as MISSING
 from causalprism.arrays import Booleans, Codes, Floats, Integers
 from causalprism.model.graphs import Graph
 from causalprism.model.network import Network
 from causalprism.model.variables import Variable
-
-MISSING = 255
-"""The code of a cell without a value. ``limits.STATES`` keeps it free."""
 
 
 @dataclass(frozen=True)

@@ -1,44 +1,30 @@
-"""What each column of a table holds, and which columns give the time and the subject."""
+"""Which columns give the time and the subject, and each row's time and subject."""
 
 import re
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-from causalprism import limits
-from causalprism.arrays import Floats, Integers
-from causalprism.errors import InputError
-from causalprism.formats.spelling import MISSING_WORDS, Matcher, folded, identifier, loose, number
+from causalprism.columns.kinds import Column, read_column
+from causalprism.columns.names import find_name
+from causalprism.columns.times import DAY, HOUR, is_summer, kind_of_times, read_times
+from causalprism.errors import Answer, InputError, OptionNeededError
+from causalprism.formats.spelling import identifier
 from causalprism.formats.tables.reading import Table, TableSource, read_table
-from causalprism.phrases import listing
-from causalprism.timeseries.dates import is_clock, is_date
-
-Kind = Literal["date", "clock", "flag", "number", "category", "text", "faulty", "empty"]
-"""A flag is true/false, yes/no or 0/1. Text has too many values to be a category. A faulty
-column is numbers with something else among them."""
 
 Choice = str | Literal[False] | None
 """A column's name, None to have one chosen, or False for no such column."""
 
-TRUTH = {"true": 1, "yes": 1, "y": 1, "1": 1, "false": 0, "no": 0, "n": 0, "0": 0}
 _TIME_NAME = re.compile(
     r"(t|time|date|datetime|timestamp|timestep|timepoint|tick|epoch|day|week|month|year|hour"
     r"|minute|second|step|period|elapsed)([(\[].*)?|(time|elapsed)(s|ms|sec|min|h|hours|days)"
 )
+_HOUR_NAME = re.compile(r"(h|hh|hr|hours?(ending|ofday|oftheday)?)([(\[].*)?")
 _SUBJECT_NAME = re.compile(r"id|(subject|patient|participant|person|user|session|animal)(id)?")
-
-
-@dataclass(frozen=True, eq=False)
-class Column:
-    name: str
-    kind: Kind
-    values: pd.Series
-    """Floats for a flag or a number, and a categorical for a category."""
-    is_numeric: bool = False
-    fault: str = ""
+_PACKED_DATE = r"(?:1[89]|2[012])\d\d(?:0[1-9]|1[012])(?:[0-3]\d(?:[012]\d(?:[0-5]\d){1,2})?)?"
+_LIKE_A_TIME = r"\D*(?:\d+\D+\d+.*|(?:19|20)\d\d\D*)"
 
 
 def open_series(series: TableSource) -> Table:
@@ -57,7 +43,7 @@ def _holds_times(index: pd.Index) -> bool:
         isinstance(index, pd.DatetimeIndex | pd.PeriodIndex | pd.TimedeltaIndex | pd.MultiIndex)
         or _is_named(_TIME_NAME, str(index.name))
         or _is_named(_SUBJECT_NAME, str(index.name))
-        or (len(index) > 0 and is_date(str(index[0])))
+        or (index.dtype.kind not in "iuf" and kind_of_times([*map(str, index[:9])]) == "date")
     )
 
 
@@ -65,103 +51,59 @@ def _is_named(pattern: re.Pattern[str], name: str) -> bool:
     return bool(pattern.fullmatch(identifier(name)))
 
 
-def read_column(table: Table, name: str) -> Column:
-    cells = table.frame[name].rename_axis(table.unit)
-    if cells.dtype.kind in "mM" or isinstance(cells.dtype, pd.PeriodDtype):
-        if cells.dtype.kind == "m" and not _is_named(_TIME_NAME, name):
-            return _numbers(cells, cells.dt.total_seconds().to_numpy(), is_numeric=True)
-        return Column(name, "date", cells)
-    table.cells(name)  # refuses a name that heads two columns
-    fault = ""
-    try:
-        numbers = table.numbers(name)
-        is_categorical = isinstance(cells.dtype, pd.CategoricalDtype)
-        if not is_categorical or cells.nunique() > limits.STATES:
-            return _numbers(cells, numbers, is_numeric=cells.dtype.kind != "b")
-    except InputError as error:
-        fault = str(error)
-
-    head = [text for text in cells.dropna().iloc[:99].astype(str) if text.strip()]
-    if 2 * sum(map(is_date, head)) > len(head):
-        return Column(name, "date", cells)
-    if 2 * sum(map(is_clock, head)) > len(head):
-        return Column(name, "clock", cells)
-    codes, texts = table.distinct(name)
-    words = [text.strip() for text in texts]
-    filled = [word for word in words if word.lower() not in MISSING_WORDS]
-    if all(word.lower() in TRUTH for word in filled):
-        truths = np.array([*(TRUTH.get(word.lower(), np.nan) for word in words), np.nan])
-        return _numbers(cells, truths[codes], is_numeric=False)
-    if fault and (table.is_numeric(name) or _is_mostly_numbers(words, codes)):
-        return Column(name, "faulty", cells, fault=fault)
-    if len(words) > 10 * limits.STATES:
-        return Column(name, "text", cells)
-    # "High" and "high " are one state, under its first spelling. "None" is a state like any other.
-    spellings = {folded(word): word for word in reversed(words) if word}
-    states = sorted(spellings.values())
-    if len(states) > limits.STATES:
-        return Column(name, "text", cells)
-    places = [states.index(spellings[folded(word)]) if word else -1 for word in words]
-    category = pd.Categorical.from_codes(np.array([*places, -1])[codes], pd.Index(states))
-    values = pd.Series(category.remove_unused_categories(), cells.index, name=name)
-    return Column(name, "category" if values.notna().any() else "empty", values)
-
-
-def _is_mostly_numbers(words: list[str], codes: Integers) -> bool:
-    """Whether the words among numbers are strays, and not states such as 1, 2 and 3+."""
-    counts = np.bincount(codes[codes >= 0], minlength=len(words))[:1000]
-    is_number = np.array([number(word) is not None for word in words[:1000]])
-    is_filled = np.array([word.lower() not in MISSING_WORDS for word in words[:1000]])
-    share = counts[is_number].sum() / max(counts[is_filled].sum(), 1)
-    return bool(share > (0.5 if is_number.sum() > 10 else 0.99))
-
-
-def _numbers(cells: pd.Series, numbers: Floats, *, is_numeric: bool) -> Column:
-    values = pd.Series(numbers, cells.index, name=cells.name, copy=False)
-    head = numbers[:100]
-    if ((head != 0) & (head != 1) & ~np.isnan(head)).any():
-        return Column(str(cells.name), "number", values, is_numeric)
-    known = numbers[~np.isnan(numbers)]
-    if not len(known):
-        return Column(str(cells.name), "empty", values)
-    is_flag = ((known == 0) | (known == 1)).all()
-    return Column(str(cells.name), "flag" if is_flag else "number", values, is_numeric)
-
-
-def find_name(wanted: object, names: Iterable[str], what: str = "column") -> str:
-    """The name that ``wanted`` matches exactly or, failing that, regardless of case and spaces."""
-    names = list(names)
-    if str(wanted) in names:
-        return str(wanted)
-    found = Matcher(names, [folded, loose]).find(str(wanted))
-    if len(found) != 1:
-        raise InputError(f"{str(wanted)!r} is no {what}; there are {listing(map(repr, names))}.")
-    return names[found[0]]
+def read_columns(table: Table) -> dict[str, Column]:
+    """Every column. Its name settles whether spans, or numbers such as 20240131, are times."""
+    columns = {name: read_column(table, name) for name in table.columns}
+    for name, column in columns.items():
+        is_named = _is_named(_TIME_NAME, name) or re.search("date|time|ymd", name.lower())
+        if column.values.dtype.kind == "m" and not is_named:
+            columns[name] = Column(name, "number", column.values.dt.total_seconds(), True)
+        elif column.kind == "number" and 180001 <= column.values.iloc[0] < 1e14:
+            text = column.values.map("{:.14g}".format, na_action="ignore").astype("string")
+            if (is_named or text.is_unique) and text.dropna().str.fullmatch(_PACKED_DATE).all():
+                columns[name] = Column(name, "date", text)
+    return columns
 
 
 def choose_time(columns: Mapping[str, Column], choice: Choice) -> tuple[str, ...]:
-    """No column, the time column, or a column of dates and one of times of day."""
+    """No column, the time column, or a column of dates and one of times of day or hours."""
     if choice is False:
         return ()
+    heads = {name: column.values.iloc[:10_000] for name, column in columns.items()}
     dates = [name for name, column in columns.items() if column.kind == "date"]
     clocks = [name for name, column in columns.items() if column.kind == "clock"]
     if choice is not None:
         name = find_name(choice, columns)
-    else:
-        named = [
-            name
-            for name, column in columns.items()
-            if column.kind not in ("flag", "category", "empty") and _is_named(_TIME_NAME, name)
-        ]
-        if not (candidates := dates or clocks or named):
-            return ()
+    elif candidates := dates or clocks or [n for n in columns if _may_be_time(columns[n])]:
         # A column such as the date of birth is no time axis.
-        name = max(candidates, key=lambda name: columns[name].values.iloc[:10_000].nunique())
-    if name in dates and len(clocks) == 1:
-        days = columns[name].values.dropna().iloc[:10_000].astype(str)
-        if days.duplicated().any() and not days.str.contains(r"\d:\d").any():
-            return name, clocks[0]
+        name = max(candidates, key=lambda name: heads[name].nunique())
+    else:
+        return ()
+    if name in clocks and len(dates) == 1 and not _has_clock(heads[dates[0]]):
+        return dates[0], name
+    hours = [n for n in columns if _is_named(_HOUR_NAME, n) and columns[n].kind == "number"]
+    partners = clocks or [n for n in hours if heads[n].dropna().between(0, 24).all()]
+    if name in dates and partners and not heads[name].is_unique and not _has_clock(heads[name]):
+        # Of several, the one that best tells a day's rows apart.
+        days = heads[name].astype(str)
+        apart = {n: (days + heads[n].astype(str)).nunique() for n in partners}
+        return name, max(partners, key=lambda n: (apart[n], _is_named(_TIME_NAME, n)))
     return (name,)
+
+
+def _may_be_time(column: Column) -> bool:
+    """By its name or, for text that never repeats, its digits. The rows' order is no stand-in."""
+    if column.kind not in ("category", "text"):
+        return _is_named(_TIME_NAME, column.name) and column.kind not in ("flag", "empty")
+    head = column.values.iloc[:200].dropna().astype(str)
+    if _is_named(_TIME_NAME, column.name):
+        return 2 * head.nunique() > len(head) or bool(head.str.contains(r"\d").all())
+    is_label = bool(re.search("id$|code|name|file", column.name.lower()))
+    return not is_label and head.is_unique and bool(head.str.fullmatch(_LIKE_A_TIME).all())
+
+
+def _has_clock(dates: pd.Series) -> bool:
+    return bool(dates.astype(str).str.contains(r"[1-9]\d?:\d|:[1-9]|:0[1-9]").any())
 
 
 def choose_subject(columns: Mapping[str, Column], choice: Choice) -> str | None:
@@ -182,3 +124,105 @@ def is_row_number(column: Column) -> bool:
         and values[-1] - values[0] == len(values) - 1
         and bool((np.diff(values) == 1).all())
     )
+
+
+def read_axis(
+    table: Table,
+    columns: Mapping[str, Column],
+    time: Sequence[str],
+    subject: str | None,
+    day_first: bool | None,
+    timezone: str | None,
+) -> tuple[pd.Series | None, pd.Series | None, list[str]]:
+    """Each row's time and subject, where there is a column for them; and notes.
+
+    Times are moments, spans or numbers. A row without one has a blank.
+    """
+    times, subjects, notes = None, None, []
+    if subject is not None:
+        codes, names = table.distinct(subject)
+        subjects = pd.Series([name.strip() or None for name in names] + [None]).take(codes)
+        if 2 * subjects.count() < len(subjects) and pd.notna(subjects.iloc[0]):
+            subjects = subjects.ffill()
+            notes.append(f"A row with no {subject!r} belongs to the one above it.")
+    if time:
+        series = np.zeros(len(table)) if subjects is None else pd.factorize(subjects)[0]
+        try:
+            times = _times([columns[name] for name in time], series, day_first, timezone)
+        except InputError as error:
+            if columns[time[0]].kind not in ("category", "text"):
+                raise
+            answers = [*getattr(error, "answers", ()), Answer("No time column", "time", False)]
+            raise OptionNeededError(getattr(error, "cause", str(error)), answers) from None
+        times = times.rename(" and ".join(time))
+    return times, subjects, notes
+
+
+def _times(
+    columns: Sequence[Column], series: np.ndarray, day_first: bool | None, timezone: str | None
+) -> pd.Series:
+    first = columns[0]
+    if first.fault:
+        raise InputError(first.fault)
+    is_number = first.values.dtype.kind in "iuf"
+    parts = {} if is_number else dict(read_times(first.values, day_first))
+    for clock in columns[1:]:
+        if clock.kind == "number":
+            parts["clock"] = clock.values * HOUR
+        else:
+            parts |= dict(read_times(clock.values, None))
+    if "day" not in parts:
+        if timezone is not None:
+            raise InputError(f"A time zone needs dates, and column {first.name!r} holds none.")
+        return first.values if is_number else _past_midnight(parts["clock"], [series])
+    times = parts["day"]
+    if "clock" in parts:
+        clocks, is_undated = parts["clock"], times.isna() & parts["clock"].notna()
+        if is_undated.any():  # a date that is written once holds for the rows under it
+            clocks = _past_midnight(clocks, [series, times.notna().cumsum().to_numpy()])
+            times = times.mask(is_undated, times.ffill())
+        # Spreadsheets leave out the time of day at midnight.
+        times = times + (clocks if columns[1:] else clocks.fillna(0 * HOUR))
+    if "offset" in parts:
+        times = (times - parts["offset"].fillna(0 * HOUR)).dt.tz_localize("UTC")
+    elif "zone" in parts and parts["zone"].dropna().isin(["utc", "gmt"]).all():
+        times = times.dt.tz_localize("UTC")
+    elif "zone" in parts and timezone is None and parts["zone"].nunique() > 1:
+        times = times - is_summer(parts["zone"]).astype(int) * HOUR
+    return times if timezone is None else _in_zone(times, timezone, series, parts.get("zone"))
+
+
+def _past_midnight(clocks: pd.Series, groups: list[np.ndarray]) -> pd.Series:
+    """Times of day, plus a day for each midnight that a group's rows pass in their own order."""
+    if clocks.max() > DAY:
+        return clocks
+    waits = (
+        clocks.groupby(groups).ffill().groupby(groups).diff().dt.total_seconds().fillna(0) / 86_400
+    )
+    midnights = -waits.round()
+    is_ordered = pd.concat([waits + midnights >= 0, waits + midnights <= 0], axis="columns")
+    midnights *= is_ordered.groupby(groups).transform("all").any(axis="columns").to_numpy()
+    return pd.Series(clocks + midnights.groupby(groups).cumsum() * DAY)
+
+
+def _in_zone(
+    times: pd.Series, zone: str, series: np.ndarray, letters: pd.Series | None
+) -> pd.Series:
+    try:
+        pd.Timestamp(0, tz=zone)
+    except (KeyError, ValueError, OSError) as error:
+        raise InputError(f"{zone!r} is not a time zone, such as 'Europe/Paris'.") from error
+    if times.dt.tz is not None:
+        return pd.Series(times.dt.tz_convert(zone))
+    summer = np.ones(len(times), bool) if letters is None else is_summer(letters).to_numpy()
+    twice = times.dt.tz_localize(zone, ambiguous="NaT", nonexistent="shift_forward").isna()
+    rows = np.flatnonzero(twice & times.notna()) if letters is None else np.empty(0, int)
+    # In the hour that comes twice, summer time ends where a subject's clock goes back.
+    for own in pd.Series(rows).groupby([series[rows], times.dt.year.to_numpy()[rows]]):
+        is_newest_first = times[series == own[0][0]].diff().median() < 0 * HOUR
+        places = own[1].to_numpy()[:: -1 if is_newest_first else 1]
+        summer[places[1:]] = np.cumsum(np.diff(times.to_numpy()[places]).astype(int) <= 0) == 0
+    local = times.dt.tz_localize(zone, ambiguous=summer, nonexistent="NaT")
+    for skipped in times[local.isna() & times.notna()][:1]:
+        raise InputError(f"There was no {skipped} in {zone}, as the clocks went forward.")
+    return pd.Series(local)

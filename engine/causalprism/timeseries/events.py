@@ -9,8 +9,9 @@ import pandas as pd
 
 from causalprism import limits
 from causalprism.arrays import Booleans, Floats, Integers
+from causalprism.columns.kinds import TRUTH, Column
+from causalprism.columns.names import Names
 from causalprism.errors import InputError
-from causalprism.timeseries.columns import TRUTH, Column, find_name
 from causalprism.timeseries.timeline import Timeline
 
 BLANK = "(blank)"
@@ -129,7 +130,7 @@ def code_column(column: Column, wish: CodingLike, timeline: Timeline | None = No
     wanted = coding.reference
     if column.kind == "flag" and not cuts and wanted.lower() in (*TRUTH, BLANK):
         wanted = states[TRUTH.get(wanted.lower(), 0)]
-    return replace(variable, reference=find_name(wanted, variable.states, f"state of {name!r}"))
+    return replace(variable, reference=Names(variable.states, name, "state").require(wanted))
 
 
 _HOLDS = {

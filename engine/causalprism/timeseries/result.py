@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from causalprism.arrays import Booleans, Floats
+from causalprism.columns.names import find_name
 from causalprism.phrases import listing, plural
 from causalprism.timeseries.caveats import Caveats, caveat_sentences, find_caveats
-from causalprism.timeseries.columns import find_name
 from causalprism.timeseries.paper.design import Cause, Design, shaded_spans
 from causalprism.timeseries.paper.estimation import Fit, fitted_series
 from causalprism.timeseries.paper.walkthrough import Walkthrough, walk_through

@@ -1,22 +1,21 @@
 """The part that each column plays unless the user says otherwise."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
+from causalprism.columns.kinds import Column, Kind
 from causalprism.errors import Answer, InputError, OptionNeededError
 from causalprism.formats.tables.reading import Table, TableSource
 from causalprism.timeseries.columns import (
     Choice,
-    Column,
-    Kind,
     choose_subject,
     choose_time,
     is_row_number,
     open_series,
-    read_column,
+    read_axis,
+    read_columns,
 )
-from causalprism.timeseries.dates import read_times
 from causalprism.timeseries.events import code_column
 from causalprism.timeseries.timeline import Step, Timeline, place_rows
 
@@ -33,7 +32,8 @@ class Roles:
 
 
 def assign_roles(table: Table, time: Choice, subject: Choice) -> Roles:
-    columns = {name: read_column(table, name) for name in table.columns}
+    columns = read_columns(table)
+    table = replace(table, notes=(*table.notes, *(c.note for c in columns.values() if c.note)))
     times, subjects = choose_time(columns, time), choose_subject(columns, subject)
     if subjects in times:
         raise InputError(f"Column {subjects!r} cannot be both the time and the subject.")
@@ -58,24 +58,13 @@ def build_timeline(
     timezone: str | None,
 ) -> Timeline:
     """``labels`` is a DataFrame's index, in which rows that were dropped show as gaps."""
-    times = None
-    if roles.time:
-        column = roles.columns[roles.time[0]]
-        if column.fault:
-            raise InputError(column.fault)
-        cells = column.values
-        if len(roles.time) > 1:
-            cells = cells.astype("string") + " " + roles.columns[roles.time[1]].values.astype(str)
-        times = read_times(cells.rename(" and ".join(roles.time)), day_first, timezone)
-    elif roles.subject is None and labels is not None and _has_dropped_rows(labels):
+    times, subjects, notes = read_axis(
+        roles.table, roles.columns, roles.time, roles.subject, day_first, timezone
+    )
+    if times is None and subjects is None and labels is not None and _has_dropped_rows(labels):
         times = pd.Series(labels, name="the index")
-    subjects = None
-    if roles.subject is not None:
-        codes, names = roles.table.distinct(roles.subject)
-        stripped = pd.Series([name.strip() or None for name in names] + [None])
-        subjects = stripped.take(codes)
     try:
-        return place_rows(len(roles.table), times, subjects, step)
+        timeline = place_rows(len(roles.table), times, subjects, step)
     except InputError as error:
         if times is None or times.dtype.kind in "mM":
             raise
@@ -83,6 +72,7 @@ def build_timeline(
             f"{getattr(error, 'cause', error)} These numbers may be no times.",
             [*getattr(error, "answers", ()), Answer("No time column", "time", False)],
         ) from None
+    return replace(timeline, notes=(*timeline.notes, *notes))
 
 
 def _has_dropped_rows(labels: pd.Index) -> bool:

@@ -6,11 +6,13 @@ import numpy as np
 import pandas as pd
 
 from causalprism.arrays import Floats
+from causalprism.columns.kinds import Column
+from causalprism.columns.names import find_name
 from causalprism.errors import InputError
 from causalprism.formats.tables.reading import TableSource
 from causalprism.phrases import listing, plural
 from causalprism.progress import Progress, part, silent
-from causalprism.timeseries.columns import Choice, Column, find_name, open_series
+from causalprism.timeseries.columns import Choice, open_series
 from causalprism.timeseries.events import CodingLike, Variable, code_column, measurements
 from causalprism.timeseries.factors import Factors, find_factors
 from causalprism.timeseries.paper.design import as_index, count_windows, require_few_causes

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from causalprism.columns.names import find_name
 from causalprism.errors import InputError
 from causalprism.progress import Progress, silent
-from causalprism.timeseries.columns import find_name
 from causalprism.timeseries.paper.walkthrough import Step
 from causalprism.timeseries.result import Impacts
 from causalprism.timeseries.story import Story

@@ -1,0 +1,137 @@
+"""Each way to write a time gives the moments that it was written from, or a message."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import causalprism as cp
+from causalprism.timeseries.columns import choose_subject, choose_time, read_axis, read_columns
+
+CASES = Path(__file__).parent / "cases" / "diaries"
+EXPECTED = json.loads((CASES / "expected.json").read_text())
+
+
+def axis(columns, day_first=None, timezone=None):
+    frame = pd.DataFrame(columns).assign(level=1.5)
+    table = cp.read_table(cp.Upload("d.csv", frame.to_csv(index=False).encode()))
+    read = read_columns(table)
+    time, subject = choose_time(read, None), choose_subject(read, None)
+    return read_axis(table, read, time, subject, day_first, timezone)
+
+
+def moments(columns, **options):
+    return list(axis(columns, **options)[0])
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_a_shared_diary_gives_its_impact(name):
+    case = EXPECTED[name]
+    found = cp.impacts(CASES / name, [1], "meal", "level", timezone=case.get("timezone"))
+    assert found.to_frame()["alpha"][0] == pytest.approx(case["impact"])
+
+
+@pytest.mark.parametrize(
+    ("spelling", "freq"),
+    [
+        ("%a %b %e %H:%M:%S %Y", "5h"),
+        ("%a %b %d %H:%M:%S CET %Y", "5h"),
+        ("%Y%m%d %H:%M", "5h"),
+        ("%Y%m%d%H%M", "5h"),
+        ("%Y%m%dT%H%M%S", "5h"),
+        ("%d%b%Y:%H:%M:%S", "5h"),
+        ("%Y-%m-%d %I %p", "5h"),
+        ("%A, %B %d, %Y at %I:%M\u202f%p", "5h"),
+        ("%d/%m/%Y %Hh%M", "5h"),
+        ("%Y-%m-%d %H:%M:%S,%f", "1500ms"),
+        ("%y/%m/%d", "D"),
+        ("%y/%m/%d", "MS"),
+        ("%d/%m/%y", "D"),
+        ("%d-%b-%y", "MS"),
+        ("%Y年%m月%d日", "D"),
+        ("%m/%Y", "MS"),
+        ("%Y%m", "MS"),
+        ("%b-%y", "MS"),
+        ("%G-W%V", "W-MON"),
+    ],
+)
+def test_spellings_newest_first(spelling, freq):
+    times = pd.date_range("2023-12-01", periods=70, freq=freq)[::-1]
+    assert moments({"when": [time.strftime(spelling) for time in times]}) == list(times)
+
+
+def test_quarters():
+    assert moments({"q": ["2023-Q4", "Q1 2024"]}) == [*pd.to_datetime(["2023-10-01", "2024-01-01"])]
+
+
+HOURS = pd.date_range("2024-03-20 01:00", periods=60, freq="h")
+DAYS, CLOCKS = HOURS.strftime("%Y-%m-%d"), HOURS.strftime("%H:%M")
+ENDING = (HOURS - pd.Timedelta("1h")).strftime("%Y-%m-%d"), (HOURS.hour - 1) % 24 + 1
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"date": DAYS, "hr": HOURS.hour},
+        {"date": DAYS.str.replace("-", ""), "hour": HOURS.hour},
+        {"date": ENDING[0], "hour": ENDING[1]},
+        {"when": [f"{day} {hour}:00" for day, hour in zip(*ENDING, strict=True)]},
+        {"date": DAYS, "at": HOURS.strftime("%I %p")},
+        {"date": DAYS, "sunrise": "06:10", "start": CLOCKS, "end": np.roll(CLOCKS, -1)},
+        {"date": DAYS.where(~DAYS.duplicated(), ""), "time": CLOCKS},
+        {"date": [DAYS[0], *[""] * 59], "time": CLOCKS},
+        {"when": CLOCKS.where(DAYS.duplicated(), DAYS + " " + CLOCKS)},
+    ],
+)
+def test_a_day_and_a_time_of_day_apart(columns):
+    assert moments(columns) == list(HOURS)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_times_of_day_pass_midnight(order):
+    assert (np.diff(moments({"time": CLOCKS[::order]})) == order * pd.Timedelta("1h")).all()
+
+
+AUTUMN = pd.date_range("2024-10-27", periods=20, freq="20min", tz="Europe/Berlin")
+
+
+@pytest.mark.parametrize("spelling", ["%F %R %Z", "%a %b %d %Y %T GMT%z (%Z)", "%F %T%z"])
+@pytest.mark.parametrize("timezone", [None, "Europe/Berlin"])
+def test_zones_across_a_change_of_the_clocks(spelling, timezone):
+    times = moments({"when": AUTUMN.strftime(spelling)}, timezone=timezone)
+    assert (np.diff(times) == pd.Timedelta("20min")).all()
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_interleaved_subjects_each_pass_the_repeated_hour(order):
+    times = AUTUMN.repeat(2)[::order]
+    columns = {"subject": ["a", "b"] * 20, "when": times.strftime("%F %R")}
+    assert moments(columns, timezone="Europe/Berlin") == list(times)
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        ({"when": [f"KW {n}/2023" for n in range(30, 50)]}, "line 2, 'KW 30/2023'.*time=False"),
+        ({"time": [f"visit {n}" for n in range(9)]}, "'visit 0' is not a time"),
+        ({"date": [f"Jan-{n}" for n in range(10, 30)]}, "no year"),
+        ({"date": ["01/02/24", "02/02/24", "03/02/24"]}, "day or its month first"),
+        ({"date": ["2024-01-01 10:00 EST", "2024-01-01 11:00 PST"]}, "several zones"),
+        ({"date": ["2024-01-01 10:00+01:00", "2024-01-01 11:00"]}, "offset from UTC"),
+        ({"date": ["2024-01-01 10:00", "2024-01-01 10:75"]}, "line 3.*not a time"),
+    ],
+)
+def test_unclear_times_never_give_way_to_the_order_of_rows(columns, message):
+    with pytest.raises(cp.InputError, match=message):
+        axis(columns)
+
+
+def test_readings_out_of_range_count_as_the_extremes():
+    table = cp.read_table(CASES / "dexcom-low.csv")
+    assert table.numbers("Glucose Value (mg/dL)")[30] == 100
+    assert "out of range (Low)" in " ".join(cp.impacts(table, [1], "meal").notes)
+    cells = [*range(1, 9), "<LOD", "< 0.5", "HIGH", ">400", "ND"]
+    numbers = cp.read_table(pd.DataFrame({"x": map(str, cells)})).numbers("x")
+    np.testing.assert_array_equal(numbers[8:], [0.5, 0.5, 400, 400, np.nan])
