@@ -62,11 +62,12 @@ def running(command, **options):
 
 
 @contextlib.contextmanager
-def served_app(scripts=Path(sys.executable).parent):
+def served_app(scripts=None):
     """``causalprism-app`` in a folder of its own. Yields the process, with its ``address``."""
-    command = [scripts / "causalprism-app", "--no-browser", "--port", str(free_port())]
+    command = [(scripts or Path(sys.executable).parent) / "causalprism-app"]
+    command += ["--no-browser", "--port", str(free_port())]
     # Without bytecode, each kernel of a new environment would compile its libraries again.
-    unwanted = ("PYTHONPATH", "PYTHONDONTWRITEBYTECODE")
+    unwanted = ("PYTHONDONTWRITEBYTECODE", "PYTHONPATH" if scripts else "")
     environment = {name: value for name, value in os.environ.items() if name not in unwanted}
     with (
         tempfile.TemporaryDirectory() as folder,
@@ -111,7 +112,7 @@ class Visit:
 
     def settle(self):
         """Wait until the kernel has answered every request, and every figure is drawn."""
-        idle = "() => !document.querySelector('.cp[aria-busy], cp-plot[aria-busy]')"
+        idle = "() => !document.querySelector('.cp[aria-busy], [aria-busy]:is(cp-plot, cp-keeper)')"
         self.page.wait_for_function(idle, timeout=PATIENCE_MS)
 
     def press(self, name):

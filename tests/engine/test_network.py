@@ -14,9 +14,10 @@ from pgmpy.factors.discrete import TabularCPD
 from pgmpy.models import DiscreteBayesianNetwork
 
 import causalprism as cp
-from causalprism.formats.typed import parse_number, parse_whole_number, typed_row
+from causalprism.formats.typed import parse_number, parse_whole_number
 from causalprism.problems import layout
 from causalprism.problems import network_edits as edits
+from causalprism.problems.typed_rows import typed_row
 
 A = cp.Node("A", ["lo", "hi"], cpd=[0.3, 0.7])
 

@@ -85,24 +85,24 @@ def test_lesson_2():
         np.testing.assert_allclose(panel.line.b, stepper.walkthrough.steps[place].b)
     second.turn(along=0.55)
     assert "A look-alike" in text(second)
-    np.testing.assert_allclose(spinner.step.scaled_mixture, [1 / 4, 1 / 2, 1 / 4])
+    np.testing.assert_allclose(spinner.current.scaled_mixture, [1 / 4, 1 / 2, 1 / 4])
 
 
 def test_lesson_3():
     who, turns, exercise, _ = panels(3)
     who.turn(value1="1")
     assert "Only do(V1=0)." in text(who)
-    assert turns.stepper.place == 5
+    assert turns.stepper.step == 5
     np.testing.assert_allclose(turns.stepper.walkthrough.steps[6].b, [1 / 10, -1 / 10])
     for supersets_first, fill, b in [(True, "1", [1 / 6, 0]), (False, "0", [3 / 10, 1 / 5])]:
         turns.choices.turn(supersets_first=supersets_first, fill=fill)
-        np.testing.assert_allclose(turns.stepper.step.b, b, atol=1e-12)
+        np.testing.assert_allclose(turns.stepper.current.b, b, atol=1e-12)
         assert "It fails" in text(turns.choices)
         assert "No solution: the equations contradict each other" in text(turns.stepper)
         assert "cp-solution" not in turns.stepper.html
     turns.choices.turn(fill="1")
     assert "It works" in text(turns.choices)
-    np.testing.assert_allclose(exercise.step.scaled_a, [1 / 4, 3 / 4])
+    np.testing.assert_allclose(exercise.current.scaled_a, [1 / 4, 3 / 4])
 
 
 def test_lesson_4():
@@ -123,8 +123,8 @@ def test_lesson_4():
 
 def test_lesson_5():
     stepper, pruning, mending, dry, both, _ = panels(5)
-    assert stepper.step.setting == {"V1": "0", "V2": "1"}
-    assert stepper.step.x.any()
+    assert stepper.current.setting == {"V1": "0", "V2": "1"}
+    assert stepper.current.x.any()
     words = prose(LESSONS[4])
     assert f"give {pruning.context()['tally'].false} false targets" in words
     pruning.turn(epsilon=0.05)

@@ -66,7 +66,7 @@ def test_a_changed_impact_is_found_again_at_the_same_step():
     tab.story_editor.act("impact", cause="dose", effect="glucose", window=[1, 2], value="-12,5")
     assert impact(tab, "dose", "glucose", 1) == pytest.approx(-12.5)
     assert tab.story.true_impact("dose", "glucose", (1, 2)) == -12.5
-    assert tab.stepper.step.kind == "solve"
+    assert tab.stepper.current.kind == "solve"
     assert "−12.5" in text(tab.stepper)
     assert "−12.5" in text(tab.story_editor)
 
@@ -74,7 +74,7 @@ def test_a_changed_impact_is_found_again_at_the_same_step():
 def test_a_dose_with_every_meal_brings_in_algorithm_2():
     tab = TimeSeries(EXACT, step=-1, story_only=True)
     tab.story_editor.act("dose", value=True)
-    assert tab.stepper.step.kind == "links"
+    assert tab.stepper.current.kind == "links"
     assert [step.kind for step in tab.stepper.views.steps].count("choice") == 6
     assert impact(tab, "meal", "glucose", 3) == pytest.approx(45 - 30)
     assert "left out" in text(tab.story_editor)
@@ -105,7 +105,7 @@ def test_a_diary_starts_with_its_events_as_causes_and_gives_their_full_size():
     assert "still acts" not in text(tab.table_editor)
     pick_windows(tab, ("15min", "30min"), ("45min", "2h"))
     assert tab.store.question.causes == ("meal", "dose", "run")
-    assert tab.stepper.step.kind == "links"
+    assert tab.stepper.current.kind == "links"
     # The standard error is 1. With the past of glucose as a cause, this reads about 38.
     assert impact(tab, "meal", "glucose", 3) == pytest.approx(45, abs=3)
 

@@ -64,36 +64,36 @@ def test_figures_are_valid_plotly(states, sampled):
 def test_an_edit_solves_again_and_keeps_the_place(bench):
     bench.stepper.go(6)
     bench.mixture.act("weight", index=2, value="0.1")
-    step = bench.stepper.step
+    step = bench.stepper.current
     assert (step.stage.node.name, step.target) == ("V3", {"V1": "0", "V2": "0"})
     assert step.x.tolist() == pytest.approx([0.1, 0])
     bench.stepper.act("go", value=99)
     bench.canvas.act("add_node")
-    assert isinstance(bench.stepper.step, Finish)
+    assert isinstance(bench.stepper.current, Finish)
     bench.toolbar.act("example", name="C.1")
-    assert isinstance(bench.stepper.step, Start)
+    assert isinstance(bench.stepper.current, Start)
 
 
 def test_an_edit_keeps_the_place_after_the_same_problem_is_opened_again(bench):
     bench.toolbar.act("example", name="C.2")
     bench.stepper.go(6)
     bench.mixture.act("weight", index=2, value="0.1")
-    step = bench.stepper.step
+    step = bench.stepper.current
     assert (step.stage.node.name, step.target) == ("V3", {"V1": "0", "V2": "0"})
 
 
 def test_a_row_waits_until_it_sums_to_one(bench):
     before = bench.problem
-    bench.cpd.act("paste", name="V3", row=0, column=0, value="0.8\t0.1\r\n")
+    bench.cpd.act("paste", row=0, column=0, value="0.8\t0.1\r\n")
     assert "sums to 0.9" in bench.cpd.html
     assert bench.problem == before
-    bench.cpd.act("normalise", name="V3")
+    bench.cpd.act("normalise")
     assert bench.problem.network["V3"].cpd[0].tolist() == pytest.approx([8 / 9, 1 / 9])
     assert "sums to" not in bench.cpd.html
 
 
 def test_a_paste_that_does_not_fit_changes_nothing(bench):
-    bench.cpd.act("paste", name="V3", row=3, column=0, value="1\t0\n0\t1")
+    bench.cpd.act("paste", row=3, column=0, value="1\t0\n0\t1")
     assert "row 5" in bench.cpd.notice["text"]
     assert bench.problem == cp.example("C.2")
 
@@ -124,9 +124,9 @@ def test_a_failed_load_leaves_the_problem(bench, action, args, message):
 
 
 def test_there_is_no_draft_until_something_changes(bench):
-    assert 'data-draft=""' in bench.toolbar.html
+    assert bench.toolbar.kept() is None
     bench.canvas.act("add_node")
-    assert f'data-draft="{problem_to_link(bench.problem)}"' in bench.toolbar.html
+    assert bench.toolbar.kept()["text"] == problem_to_link(bench.problem)
 
 
 def test_an_unexpected_error_reaches_the_page_and_the_log(caplog):
@@ -166,7 +166,7 @@ def test_play_runs_to_the_end_and_stops():
     stepper.act("play")
     while "cp-timer" in stepper.html:
         stepper.act("tick")
-    assert isinstance(stepper.step, Finish)
+    assert isinstance(stepper.current, Finish)
 
 
 def test_an_edit_during_a_solve_never_shows_the_old_result(bench, monkeypatch):
@@ -208,7 +208,7 @@ def random_action(bench, rng):
     index = rng.randrange(4)
     number = rng.choice(["0", "1", "0.3", "1/3", "-1", "", "x", "2"])
     text = rng.choice(["A", "B", "", "0", "V1", ODD_NAME])
-    cell = {"name": bench.store.node or name, "row": rng.randrange(2), "column": rng.randrange(2)}
+    cell = {"row": rng.randrange(2), "column": rng.randrange(2)}
     return rng.choice(
         [
             (bench.canvas, "add_node" if len(network) < 5 else "lay_out", {}),
@@ -221,9 +221,9 @@ def random_action(bench, rng):
             (bench.canvas, "pick", {"name": name, "state": state}),
             (bench.cpd, "type", {**cell, "value": number}),
             (bench.cpd, "paste", {**cell, "value": f"{number}\t0.5\n0.5\t0.5"}),
-            (bench.cpd, rng.choice(["uniform", "normalise", "add_state"]), {"name": name}),
-            (bench.cpd, "remove_state", {"name": name, "state": state}),
-            (bench.cpd, "rename_state", {"name": name, "state": state, "value": text}),
+            (bench.cpd, rng.choice(["uniform", "normalise", "add_state"]), {}),
+            (bench.cpd, "remove_state", {"column": 1}),
+            (bench.cpd, "rename_state", {"column": 0, "value": text}),
             (bench.mixture, "add", {}),
             (bench.mixture, "pick", {"index": index, "name": name, "value": state}),
             (bench.mixture, "weight", {"index": index, "value": number}),
@@ -248,7 +248,7 @@ def test_five_hundred_random_actions(bench):
         assert problem_from_json(bench.toolbar.act("save", suffix=".json").data) == bench.problem
         assert all(panel.html == panel.render() for panel in bench.children)
         if walkthrough := bench.stepper.walkthrough:
-            kinds.add(type(bench.stepper.step))
+            kinds.add(type(bench.stepper.current))
             assert walkthrough.problem.network == bench.problem.network
             assert walkthrough.problem.mixture == bench.problem.mixture
     assert kinds >= {Start, Lift, Finish}

@@ -130,8 +130,8 @@ def test_each_refusal_with_a_remedy_is_settled_in_one_click():
     table["C"] = (table["C"] == "yes") + rng.normal(0, 0.1, len(table))
     panel = YourData(cp.Upload("g.txt", b"Alpha -> B\nB -> C"), table, condition="drug")
     remedies = []
-    while remedy := panel.matching.remedy:
-        remedies.append(remedy)
+    while offered := panel.matching.remedies:
+        remedies.append(offered[0].label)
         panel.act("remedy")
     assert remedies == ["Take DMSO as the baseline", "Use Alpha1 for Alpha"]
     panel.act("node_levels", node="C", value="2")
@@ -172,7 +172,7 @@ def test_a_graph_is_drawn_over_the_columns_and_survives_being_replaced():
     assert cp.read_graph(cp.Upload(*panel.act("save_graph"))).edges == NETWORK.graph.edges
 
     reloaded = YourData(keep_draft=True)
-    reloaded.act("restore", draft=panel.sketch.draft())
+    reloaded.act("restore", draft=panel.draft().text)
     assert reloaded.model.edges == NETWORK.graph.edges
 
 

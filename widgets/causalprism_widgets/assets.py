@@ -8,12 +8,16 @@ from pathlib import Path
 STATIC = Path(__file__).parent / "static"
 
 _DRAWING = ("dom", "plot", "graph")
-_INTERACTION = ("graph-editor", "notices", "transfers", "keeper", "controls", "view")
+_INTERACTION = (
+    *("graph-editor", "notices", "connection", "transfers", "address", "shelf", "keeper"),
+    *("present", "controls", "view"),
+)
 
 
 def _scripts(*names: str) -> str:
     # anywidget loads a module from a blob, which cannot import the files beside it.
-    return "\n".join((STATIC / "js" / f"{name}.js").read_text("utf-8") for name in names)
+    paths = [*STATIC.glob("vendor/*.js"), *(STATIC / "js" / f"{name}.js" for name in names)]
+    return "\n".join(path.read_text("utf-8") for path in paths)
 
 
 def page_script() -> str:

@@ -7,7 +7,8 @@ from typing import TypeVar
 
 from causalprism.errors import Cancelled
 from causalprism.progress import Progress
-from causalprism_widgets.view import View, one_change
+from causalprism_widgets.panel import one_change, turn
+from causalprism_widgets.view import View
 
 T = TypeVar("T")
 
@@ -22,6 +23,7 @@ class Job:
         self._current: threading.Thread | None = None
         self.done = 0.0
         self.doing = ""
+        view.at_close.callback(self.cancel)
 
     @property
     def is_running(self) -> bool:
@@ -37,8 +39,8 @@ class Job:
         self._current = None
 
     def wait(self) -> None:
-        """Block until the result is shown. Call it from a script, never from an action."""
-        while thread := self._current:
+        """Block until the result is shown. Within an action it cannot, and returns at once."""
+        while (thread := self._current) and not turn.is_mine:
             thread.join()
         with one_change():
             pass  # the worker holds the turn until its result is drawn

@@ -20,7 +20,7 @@ SERIES = (
 )
 NO_INTERVENTION = "#8f9bb0"
 STRAY = "#cdd3de"
-# As in static/css/base.css.
+# As in static/css/base.css. In a dark theme, plot.js replaces these and "white".
 INK = "#1b2233"
 MUTED = "#5b6579"
 LINE = "#e1e5ed"
@@ -42,7 +42,8 @@ def tinted(colour: str, strength: float) -> str:
 def text_on(colour: str) -> str:
     """White or ink, whichever is easier to read on ``colour``."""
     red, green, blue = bytes.fromhex(colour[1:])
-    return INK if 0.3 * red + 0.59 * green + 0.11 * blue > 128 else "white"
+    # Not spelled as INK and "white", which a dark theme would swap.
+    return "#111" if 0.3 * red + 0.59 * green + 0.11 * blue > 128 else "#fff"
 
 
 class Colours:

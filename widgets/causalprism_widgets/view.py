@@ -7,8 +7,7 @@ A panel keeps its state in Python. ``render`` turns that state into HTML, in whi
 
 import logging
 import re
-import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -18,7 +17,9 @@ import traitlets
 from causalprism import limits
 from causalprism.errors import InputError
 from causalprism.formats.sources import Upload
-from causalprism_widgets import assets
+from causalprism_widgets import assets, links
+from causalprism_widgets.panel import Panel, one_change, turn
+from causalprism_widgets.store import WorkStore
 
 _log = logging.getLogger("causalprism")
 
@@ -31,9 +32,13 @@ class Download(NamedTuple):
 
 
 class Link(NamedTuple):
-    """Returned by an action, to copy a link to the clipboard."""
+    """Returned by an action, to copy a link to the clipboard. It may be relative to the page."""
 
-    code: str
+    address: str
+
+
+Reply = Download | Link | Upload
+"""An ``Upload`` goes to the script that asked for it, and not to the user."""
 
 
 def file_name(title: str, suffix: str) -> str:
@@ -41,45 +46,24 @@ def file_name(title: str, suffix: str) -> str:
     return ("-".join(re.findall(r"\w+", title))[:80] or "causalprism") + suffix
 
 
-class _Turn:
-    """One change of state at a time, across threads. Stale panels are drawn once, at its end."""
+class View(Panel, anywidget.AnyWidget):
+    """Subclasses set up their state, then call ``super().__init__``, which renders it.
 
-    def __init__(self) -> None:
-        self._lock = threading.RLock()
-        self._is_open = False
-        self.stale: dict[View, None] = {}
-
-    @contextmanager
-    def taken(self) -> Iterator[None]:
-        with self._lock:
-            was_open, self._is_open = self._is_open, True
-            try:
-                yield
-            finally:
-                while self.stale and not was_open:
-                    view = next(iter(self.stale))
-                    del self.stale[view]
-                    with view.reporting_errors():
-                        view.html = view.render()
-                self._is_open = was_open
-
-
-_turn = _Turn()
-one_change = _turn.taken
-
-
-class View(anywidget.AnyWidget):
-    """Subclasses set up their state, then call ``super().__init__``, which renders it."""
+    ``widget`` takes what any ipywidget does, such as ``layout``.
+    """
 
     _esm = assets.widget_script()
     _css = assets.styles()
 
     html = traitlets.Unicode().tag(sync=True)
     notice = traitlets.Dict(value_trait=traitlets.Any()).tag(sync=True)
+    relaunch = traitlets.Unicode(links.binder_launch()).tag(sync=True)
     upload_limit = traitlets.Int(limits.UPLOAD_BYTES).tag(sync=True)
 
-    def __init__(self, css_class: str) -> None:
-        super().__init__(html=self.render(), _dom_classes=[css_class])
+    def __init__(self, css_class: str, **widget: Any) -> None:
+        with one_change():
+            super().__init__(html=self.render(), _dom_classes=css_class.split(), **widget)
+            self.publish()
         self._asker: str | None = None
         self._pieces: dict[str, list[bytes]] = {}
         self.on_msg(self._receive)
@@ -89,14 +73,19 @@ class View(anywidget.AnyWidget):
 
     def refresh(self) -> None:
         with one_change():
-            _turn.stale[self] = None
+            turn.stale[self._draw_and_publish] = None
 
-    def act(self, action: str, /, **args: Any) -> Download | Link | None:
+    def follow(self, store: WorkStore[Any], react: Callable[[], object] | None = None) -> None:
+        """Until this panel is closed, call ``react`` after each change of ``store``, or redraw."""
+        store.watch(watcher := react or self.refresh)
+        self.at_close.callback(store.unwatch, watcher)
+
+    def act(self, action: str, /, **args: Any) -> Reply | None:
         """Do what a control does."""
         reply = None
         with self.guarded():
             reply = getattr(self, f"on_{action}")(**args)
-        return reply if isinstance(reply, Download | Link) else None
+        return reply if isinstance(reply, Reply) else None
 
     def offer(self, download: Download) -> None:
         """Give the user a file that a ``Job`` made after its action had returned."""
@@ -110,7 +99,7 @@ class View(anywidget.AnyWidget):
     def guarded(self) -> Iterator[None]:
         """Change this panel's state, from any thread. Any error is shown, and the panel redrawn."""
         with one_change(), self.reporting_errors():
-            _turn.stale[self] = None
+            self.refresh()
             yield
 
     @contextmanager
@@ -124,6 +113,11 @@ class View(anywidget.AnyWidget):
             _log.exception("Unexpected error in %s", type(self).__name__)
             self.tell(f"Unexpected error, which is a bug: {type(error).__name__}: {error}", "error")
 
+    def _draw_and_publish(self) -> None:
+        with self.reporting_errors():
+            self.html = self.render()
+            self.publish()
+
     def _receive(self, _: object, message: dict[str, Any], buffers: list[memoryview]) -> None:
         answer: dict[str, Any] = {"answers": message.get("id")}
         payload: list[bytes] = []
@@ -136,12 +130,14 @@ class View(anywidget.AnyWidget):
                 self._pieces.pop(message["discard"], None)
             elif "action" in message:
                 args, self._asker = message["args"], message.get("id")
-                if upload := message.get("upload"):
+                for role, upload in message.get("uploads", {}).items():
                     data = b"".join(self._pieces.pop(upload["id"], []))
-                    args["file"] = Upload(upload["name"], data)
+                    args[role] = Upload(upload["name"], data)
                 match self.act(message["action"], **args):
                     case Download(name, data):
                         answer["download"], payload = name, [data]
-                    case Link(code):
-                        answer["link"] = code
+                    case Upload(_, data):
+                        payload = [data]
+                    case Link(address):
+                        answer["link"] = address
         self.send(answer, payload)

@@ -2,13 +2,8 @@
 
 import math
 import re
-from collections.abc import Mapping
 
-import numpy as np
-
-from causalprism.arrays import Floats
 from causalprism.errors import InputError
-from causalprism.model import rounding
 
 
 def parse_number(text: str) -> float:
@@ -37,28 +32,3 @@ def parse_whole_number(text: str) -> int:
     if not value.is_integer():
         raise InputError(f"“{text.strip()}” is not a whole number, such as 10000, 1e4 or 2^14.")
     return int(value)
-
-
-def typed_row(current: Floats, cells: Mapping[int, str]) -> Floats:
-    """A CPD row with the typed ``cells`` in place. The sum is not checked.
-
-    What the others leave goes to the blank cells, or else to the only cell that was not typed.
-    """
-    row = current.copy()
-    blank = [column for column, text in cells.items() if not text.strip()]
-    for column, text in cells.items():
-        if text.strip():
-            row[column] = parse_number(text)
-            if row[column] < 0:
-                raise InputError(f"{text.strip()} is negative, and a probability cannot be.")
-    untouched = [column for column in range(len(row)) if column not in cells]
-    rest = blank or (untouched if len(untouched) == 1 else [])
-    left = 1 - np.delete(row, rest).sum()
-    if rest and (blank or left > -rounding.FLOAT_ERROR):
-        row[rest] = round(left / len(rest), 15) if left > rounding.FLOAT_ERROR else 0
-    return row
-
-
-def check_sum(row: Floats) -> None:
-    if not rounding.sum_to_one(row[None])[0]:
-        raise InputError(f"This row sums to {row.sum():.6g}, not 1.")

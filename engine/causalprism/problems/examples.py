@@ -1,6 +1,8 @@
 """Problems to start from: the paper's three examples, two failures, and a story."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from functools import cache
 
 from causalprism.errors import InputError
 from causalprism.model.mixture import Mixture
@@ -165,3 +167,19 @@ def example(name: str) -> Problem:
     if name not in EXAMPLES:
         raise InputError(f"There is no example {name!r}; there are {listing(EXAMPLES)}.")
     return EXAMPLES[name]()
+
+
+def without_outdated_story(old: Problem, edited: Problem) -> Problem:
+    """An example's story tells of its own numbers, so it goes when they change.
+
+    A story that the user wrote is theirs to change, and stays.
+    """
+    title = _titles_by_story().get(edited.story)
+    if title is None or (edited.network, edited.mixture) == (old.network, old.mixture):
+        return edited
+    return replace(edited, story="", title=edited.title + " (edited)" * (edited.title == title))
+
+
+@cache
+def _titles_by_story() -> dict[str, str]:
+    return {problem.story: problem.title for problem in map(example, EXAMPLES)}

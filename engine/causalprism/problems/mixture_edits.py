@@ -42,6 +42,14 @@ def rename_node(problem: Problem, old: str, new: str) -> Problem:
     return move_node(renamed, new, problem.positions[old])
 
 
+def add_edge(problem: Problem, parent: str, child: str) -> Problem:
+    return replace(problem, network=edits.add_edge(problem.network, parent, child))
+
+
+def remove_edge(problem: Problem, parent: str, child: str) -> Problem:
+    return replace(problem, network=edits.remove_edge(problem.network, parent, child))
+
+
 def remove_state(problem: Problem, name: str, state: str) -> Problem:
     network = edits.remove_state(problem.network, name, state)
     return _rewritten(problem, network, lambda *pair: None if pair == (name, state) else pair)

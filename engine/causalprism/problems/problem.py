@@ -51,7 +51,7 @@ class Problem:
     """What the Workbench edits, saves and solves.
 
     The weight that the components leave goes to "no intervention". Nodes that have no position
-    are laid out.
+    are laid out. A pgmpy model may be given as the network.
     """
 
     network: Network = field(default_factory=Network)
@@ -62,6 +62,8 @@ class Problem:
     story: str = ""
 
     def __post_init__(self) -> None:
+        if not isinstance(self.network, Network):
+            object.__setattr__(self, "network", Network.from_pgmpy(self.network))
         limits.require_within(limits.WORKBENCH_TARGETS, len(self.components), "targets")
         for target, weight, _ in self.components:
             checked_component((target, weight))

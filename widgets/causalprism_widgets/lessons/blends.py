@@ -22,10 +22,12 @@ class OneTarget(Explorable):
 
     template = "lessons/one-target.html"
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, **widget: Any) -> None:
         self.problem = problem
         targets = [Target(), *(component.target for component in problem.components)]
-        super().__init__(target=switch("Target", {target: str(target) for target in targets}))
+        super().__init__(
+            target=switch("Target", {target: str(target) for target in targets}), **widget
+        )
 
     def context(self) -> dict[str, Any]:
         problem, network, target = self.problem, self.problem.network, self.values["target"]
@@ -51,7 +53,7 @@ class Blend(Explorable):
     template = "lessons/blend.html"
 
     def __init__(
-        self, problem: Problem, *, with_rows: bool = False, with_sums: bool = False
+        self, problem: Problem, *, with_rows: bool = False, with_sums: bool = False, **widget: Any
     ) -> None:
         self.problem = problem
         knobs = {
@@ -66,7 +68,7 @@ class Blend(Explorable):
             order = problem.network.order
             firsts = {count: ", ".join(order[:count]) for count in range(1, len(order) + 1)}
             knobs["nodes"] = switch("Look at", firsts, len(order))
-        super().__init__(**knobs)
+        super().__init__(**knobs, **widget)
 
     def turn(self, **values: Any) -> None:
         for place in range(len(self.problem.components)):
@@ -99,11 +101,11 @@ class Twins(Explorable):
 
     template = "lessons/twins.html"
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, **widget: Any) -> None:
         self.problem = problem
         stops = steps(0, problem.rest, 0.05)
         label = "Weight moved out of “no intervention”"
-        super().__init__(moved=Knob(label, stops, stops[len(stops) // 2]))
+        super().__init__(moved=Knob(label, stops, stops[len(stops) // 2]), **widget)
 
     @property
     def twin(self) -> Mixture:

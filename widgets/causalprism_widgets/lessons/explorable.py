@@ -7,6 +7,7 @@ from typing import Any
 from causalprism.errors import InputError
 from causalprism.phrases import listing
 from causalprism_widgets import numerals
+from causalprism_widgets.panel import trait
 from causalprism_widgets.rendering import render
 from causalprism_widgets.view import View
 
@@ -44,10 +45,20 @@ class Explorable(View):
 
     template: str
 
-    def __init__(self, **knobs: Knob) -> None:
-        self.knobs = knobs
-        self.values = {name: knob.start for name, knob in knobs.items()}
-        super().__init__("cp-explorable")
+    def __init__(self, **given: Any) -> None:
+        """Takes the knobs, and what any ipywidget does."""
+        self.knobs = {name: knob for name, knob in given.items() if isinstance(knob, Knob)}
+        self._values = {name: knob.start for name, knob in self.knobs.items()}
+        widget = {name: value for name, value in given.items() if name not in self.knobs}
+        super().__init__("cp-explorable", **widget)
+
+    @trait
+    def values(self) -> dict[str, Any]:
+        return dict(self._values)
+
+    @values.setter
+    def values(self, values: Mapping[str, Any]) -> None:
+        self.turn(**values)
 
     def context(self) -> dict[str, Any]:
         """What the template needs."""
@@ -60,7 +71,7 @@ class Explorable(View):
         """Set knobs from Python."""
         for name in values.keys() - self.knobs.keys():
             raise InputError(f"There is no knob {name!r}; there are {listing(self.knobs)}.")
-        self.values |= values
+        self._values |= values
         self.refresh()
 
     def on_turn(self, name: str, value: str | int) -> None:

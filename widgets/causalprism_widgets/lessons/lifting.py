@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import ipywidgets
-
 from causalprism.mixtures.lifting import narration
 from causalprism.mixtures.lifting.loop import Detour
 from causalprism.mixtures.lifting.steps import Lift
@@ -19,8 +17,8 @@ from causalprism_widgets.figures import comparison, geometry
 from causalprism_widgets.lessons.explorable import Explorable, Knob, steps, switch
 from causalprism_widgets.lessons.figures import line_of_solutions
 from causalprism_widgets.palette import Colours
+from causalprism_widgets.panel import Group, one_change, trait
 from causalprism_widgets.stepper.lifting import LiftingStepper
-from causalprism_widgets.view import one_change
 
 
 class LineOfSolutions(Explorable):
@@ -29,13 +27,20 @@ class LineOfSolutions(Explorable):
     template = "lessons/line.html"
 
     def __init__(
-        self, node: str, *, alone: float, mixed: float, target: dict[str, str] | None = None
+        self,
+        node: str,
+        *,
+        alone: float,
+        mixed: float,
+        target: dict[str, str] | None = None,
+        **widget: Any,
     ) -> None:
         self.node, self.target = node, Target(target or {})
         super().__init__(
             along=Knob("λ, along the line", steps(0, 1, 0.05), 0.0),
             alone=Knob(f"Chance of {node}=0 if left alone", steps(0.05, 0.95, 0.05), alone),
             mixed=Knob(f"Chance of {node}=0 in the mixture", steps(0, 1, 0.05), mixed),
+            **widget,
         )
 
     @property
@@ -60,14 +65,15 @@ class WhoVanishes(Explorable):
 
     template = "lessons/vanishes.html"
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, **widget: Any) -> None:
         self.problem = problem
         self.stage = [step for step in walk(problem).steps if isinstance(step, Lift)][-1].stage
         super().__init__(
             **{
                 f"value{place}": switch(name, {s: s for s in problem.network[name].states})
                 for place, name in enumerate(self.stage.earlier)
-            }
+            },
+            **widget,
         )
 
     def context(self) -> dict[str, Any]:
@@ -89,13 +95,13 @@ class WhoVanishes(Explorable):
         }
 
 
-class WrongTurns(ipywidgets.VBox):  # type: ignore[misc]
+class WrongTurns(Group):
     """A stepper, under switches for the order of lifting and the value that fills ``node``."""
 
-    def __init__(self, problem: Problem, node: str) -> None:
+    def __init__(self, problem: Problem, node: str, **widget: Any) -> None:
         self.stepper = LiftingStepper(problem, with_modes=False)
         self.choices = _Choices(self.stepper, node)
-        super().__init__([self.choices, self.stepper], _dom_classes=["cp-group", "cp-stack"])
+        super().__init__([self.choices, self.stepper], "cp-group cp-stack", **widget)
 
 
 class _Choices(Explorable):
@@ -141,12 +147,12 @@ class MovingZero(Explorable):
 
     template = "lessons/zero.html"
 
-    def __init__(self, problem: Problem, at: tuple[str, int, int]) -> None:
+    def __init__(self, problem: Problem, at: tuple[str, int, int], **widget: Any) -> None:
         self._positive, self.at = problem, at
         stops = [0, 0.001, 0.01, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5]
-        super().__init__(entry=Knob("The marked entry", stops, 0))
+        super().__init__(entry=Knob("The marked entry", stops, 0), **widget)
 
-    @property
+    @trait
     def problem(self) -> Problem:
         return with_entry(self._positive, *self.at, self.values["entry"])
 

@@ -6,8 +6,6 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import parse_qsl
 
-import ipywidgets
-
 from causalprism.formats.typed import parse_whole_number
 from causalprism.model.mixture import Mixture
 from causalprism.teaching.blends import contributions
@@ -15,6 +13,7 @@ from causalprism.teaching.mystery import LEVELS, Mystery
 from causalprism_widgets.lessons.figures import stacked
 from causalprism_widgets.lessons.sandbox import GivenNetwork
 from causalprism_widgets.palette import Colours
+from causalprism_widgets.panel import Group, trait
 from causalprism_widgets.rendering import render
 from causalprism_widgets.stepper.lifting import LiftingStepper
 from causalprism_widgets.workbench.mixture import MixtureEditor
@@ -23,14 +22,14 @@ from causalprism_widgets.workbench.store import ProblemPanel, Store
 _MOST_HINTS = 3
 
 
-class MysteryMixture(ipywidgets.Box):  # type: ignore[misc]
+class MysteryMixture(Group):
     """Build a guess until it has the hidden mixture's distribution.
 
     ``level`` is "warm-up", "easy", "medium" or "hard". The same level and seed give everyone the
     same mystery.
     """
 
-    def __init__(self, level: str = "easy", seed: int = 1) -> None:
+    def __init__(self, level: str = "easy", seed: int = 1, **widget: Any) -> None:
         mystery = Mystery(level, seed)
         self.store = Store(mystery.blank)
         self.board = _Board(mystery, self.store, self)
@@ -38,9 +37,7 @@ class MysteryMixture(ipywidgets.Box):  # type: ignore[misc]
         self.editor = _GuessEditor(self.store)
         self.stepper: LiftingStepper | None = None
         """The way to the answer, once it is revealed."""
-        super().__init__(
-            [self.board, self.canvas, self.editor], _dom_classes=["cp-group", "cp-mystery"]
-        )
+        super().__init__([self.board, self.canvas, self.editor], "cp-group cp-mystery", **widget)
 
     @classmethod
     def from_address(cls) -> "MysteryMixture":
@@ -51,11 +48,11 @@ class MysteryMixture(ipywidgets.Box):  # type: ignore[misc]
                 panel.board.act(name, value=asked[name])
         return panel
 
-    @property
+    @trait
     def guess(self) -> Mixture:
         return self.store.problem.mixture
 
-    @property
+    @trait
     def is_solved(self) -> bool:
         return self.board.mystery.fit(self.guess).verdict == "solved"
 

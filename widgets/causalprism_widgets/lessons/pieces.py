@@ -8,9 +8,10 @@ import ipywidgets
 
 from causalprism.problems.problem import Problem
 from causalprism.problems.saved import problem_to_link
-from causalprism_widgets import notebooks
+from causalprism_widgets import links, notebooks
 from causalprism_widgets.figures.style import Figure
 from causalprism_widgets.lessons.explorable import Explorable, Knob
+from causalprism_widgets.panel import Group
 from causalprism_widgets.rendering import render
 from causalprism_widgets.stepper.handout import handout
 from causalprism_widgets.view import Download, View, file_name
@@ -26,14 +27,19 @@ class Plot(Explorable):
     template = "lessons/plot.html"
 
     def __init__(
-        self, figure: Figure | Callable[..., Figure], title: str, **sliders: Sequence[Any]
+        self,
+        figure: Figure | Callable[..., Figure],
+        title: str,
+        *,
+        layout: Any = None,
+        **sliders: Sequence[Any],
     ) -> None:
         self._draw = figure if callable(figure) else lambda: figure
         self.title = title
         knobs = {
             name: Knob(name, list(stops), stops[-1], _written) for name, stops in sliders.items()
         }
-        super().__init__(**knobs)
+        super().__init__(**knobs, **({"layout": layout} if layout else {}))
 
     def render(self) -> str:
         return render(self.template, panel=self, figure=self._draw(**self.values))
@@ -43,17 +49,17 @@ def _written(value: object) -> str:
     return f"{value:,}" if isinstance(value, int | float) else str(value)
 
 
-def side_by_side(*panels: ipywidgets.Widget) -> ipywidgets.Box:
+def side_by_side(*panels: ipywidgets.Widget) -> Group:
     """Panels in one row, in equal widths."""
-    return ipywidgets.Box(panels, _dom_classes=["cp-group", "cp-beside"])
+    return Group(panels, "cp-group cp-beside")
 
 
 class SaveFile(View):
     """A button that downloads a file from where the kernel runs."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, **widget: Any) -> None:
         self._file = Download(path.name, path.read_bytes())
-        super().__init__("cp-takeaway")
+        super().__init__("cp-takeaway", **widget)
 
     def render(self) -> str:
         return render("lessons/takeaway.html", label=f"Download {self._file.name}", link=None)
@@ -65,12 +71,12 @@ class SaveFile(View):
 class TakeAway(View):
     """A problem's handout and, on a lesson's Voilà page, a link to it in the Workbench."""
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, **widget: Any) -> None:
         self.problem = problem
-        super().__init__("cp-takeaway")
+        super().__init__("cp-takeaway", **widget)
 
     def render(self) -> str:
-        link = f"../{notebooks.APP}#problem={problem_to_link(self.problem)}"
+        link = f"../{notebooks.APP}{links.PROBLEM}{problem_to_link(self.problem)}"
         return render("lessons/takeaway.html", label="Download the handout", link=link)
 
     def on_download(self) -> Download:

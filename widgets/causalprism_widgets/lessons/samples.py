@@ -42,10 +42,12 @@ class Pruning(_Drawn):
 
     template = "lessons/pruning.html"
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, **widget: Any) -> None:
         self.problem = problem
         super().__init__(
-            epsilon=Knob("Prune below ε", _EPSILONS, 0.001), rows=_rows(1000, 10_000, 100_000)
+            epsilon=Knob("Prune below ε", _EPSILONS, 0.001),
+            rows=_rows(1000, 10_000, 100_000),
+            **widget,
         )
 
     def context(self) -> dict[str, Any]:
@@ -74,11 +76,12 @@ class Mending(Explorable):
     template = "lessons/mending.html"
     rows = 100
 
-    def __init__(self) -> None:
+    def __init__(self, **widget: Any) -> None:
         super().__init__(
             delta=Knob("Mend zeros with δ", (0.001, 0.005, 0.01, 0.02, 0.05, 0.1), 0.01),
             in_baseline=Knob("Rings in the baseline", range(11), 0),
             in_mixed=Knob("Rings in the mixed rows", range(11), 1),
+            **widget,
         )
 
     def context(self) -> dict[str, Any]:
@@ -87,8 +90,10 @@ class Mending(Explorable):
 
 
 class _OfAnySize(_Drawn):
-    def __init__(self, nodes: int = 4) -> None:
-        super().__init__(nodes=Knob("Nodes", _NODES, nodes), rows=_rows(1000, 10_000, 100_000))
+    def __init__(self, nodes: int = 4, **widget: Any) -> None:
+        super().__init__(
+            nodes=Knob("Nodes", _NODES, nodes), rows=_rows(1000, 10_000, 100_000), **widget
+        )
 
     @property
     def walkthrough(self) -> Walkthrough:

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import ipywidgets
-
 from causalprism.errors import InputError
 from causalprism.mixtures.lifting import narration
 from causalprism.problems.problem import Problem
@@ -11,11 +9,11 @@ from causalprism.problems.walkthrough import walk
 from causalprism_widgets.figures.comparison import true_against_found
 from causalprism_widgets.palette import Colours
 from causalprism_widgets.rendering import render
-from causalprism_widgets.view import Download, Link
+from causalprism_widgets.view import Reply
 from causalprism_widgets.workbench.canvas import Canvas
 from causalprism_widgets.workbench.cpd import CpdGrid
 from causalprism_widgets.workbench.mixture import MixtureEditor
-from causalprism_widgets.workbench.store import ProblemPanel, Store
+from causalprism_widgets.workbench.store import ProblemGroup, ProblemPanel, Store
 
 
 class GivenNetwork(Canvas):
@@ -23,7 +21,7 @@ class GivenNetwork(Canvas):
 
     template = "lessons/given.html"
 
-    def act(self, action: str, /, **args: Any) -> Download | Link | None:
+    def act(self, action: str, /, **args: Any) -> Reply | None:
         if action in ("select", "deselect", "pick", "move_node"):
             return super().act(action, **args)
         self.tell("This network is given. To draw your own, use the app's Workbench.")
@@ -57,18 +55,14 @@ class Recovery(ProblemPanel):
         self.store.open(self._first)
 
 
-class Sandbox(ipywidgets.Box):  # type: ignore[misc]
+class Sandbox(ProblemGroup):
     """Edit the mixture, and ``with_cpds`` the CPDs too, and see at once what comes back."""
 
-    def __init__(self, problem: Problem, *, with_cpds: bool = False) -> None:
+    def __init__(self, problem: Problem, *, with_cpds: bool = False, **widget: Any) -> None:
         self.store = Store.of(problem)
         self.canvas = GivenNetwork(self.store)
         self.mixture = MixtureEditor(self.store)
         self.recovery = Recovery(self.store)
         cpds = [CpdGrid(self.store)] if with_cpds else []
         panels = [self.canvas, *cpds, self.mixture, self.recovery]
-        super().__init__(panels, _dom_classes=["cp-group", "cp-sandbox"])
-
-    @property
-    def problem(self) -> Problem:
-        return self.store.problem
+        super().__init__(panels, "cp-group cp-sandbox", **widget)

@@ -1,6 +1,7 @@
 """The stepper of the Workbench. Any edit solves the problem again, and keeps the place."""
 
 from dataclasses import replace
+from typing import Any
 
 from markupsafe import Markup
 
@@ -10,36 +11,38 @@ from causalprism.mixtures.lifting.loop import Detour
 from causalprism.mixtures.lifting.steps import Finish, Lift, Start, Step
 from causalprism.mixtures.result import Result
 from causalprism.mixtures.solve import solve
-from causalprism.problems.problem import Problem
 from causalprism.problems.walkthrough import Walkthrough, walk
 from causalprism.progress import Progress, silent
 from causalprism_widgets.jobs import Job
+from causalprism_widgets.panel import trait
 from causalprism_widgets.rendering import render
 from causalprism_widgets.stepper.base import Stepper
 from causalprism_widgets.stepper.prediction import Prediction
 from causalprism_widgets.stepper.views import StepViews
-from causalprism_widgets.workbench.store import Store
+from causalprism_widgets.workbench.store import ProblemTraits, Shown, Store
 
 # Up to these sizes a solve is too quick to be worth a progress bar.
 _QUICK_NODES = 80
 _QUICK_CELLS = 10**6
 
 
-class LiftingStepper(Stepper):
+class LiftingStepper(ProblemTraits, Stepper):
     """Steps through the recovery of a problem's mixture.
 
     ``predict`` hides each solution until the student has guessed it. ``detour`` makes exact
-    lifting take a wrong order or setting. ``with_modes=False`` leaves out the exact/sampled switch.
+    lifting take a wrong order or setting. ``with_modes=False`` leaves out the exact/sampled switch,
+    and the field for the story.
     """
 
     def __init__(
         self,
-        problem: Problem | Store | None = None,
+        problem: Shown = None,
         *,
         step: int = 0,
         predict: bool = False,
         detour: Detour | None = None,
         with_modes: bool = True,
+        **widget: Any,
     ) -> None:
         self.store = Store.of(problem)
         self.walkthrough: Walkthrough | None = None
@@ -54,33 +57,34 @@ class LiftingStepper(Stepper):
         self._last_step: Step = Start()
         self._solved: object = None
         self._openings = self.store.openings
-        super().__init__("cp-stepper")
-        self.store.watch(self._solve)
+        super().__init__("cp-stepper", **widget)
+        self.follow(self.store, self._solve)
         self._solve()
         self.go(step % max(self.count, 1))
 
-    @property
-    def problem(self) -> Problem:
-        return self.store.problem
+    @trait
+    def result(self) -> Finish | None:
+        """The last step, with the recovered ``mixture`` and the ``verdict``, once it is solved."""
+        return self.walkthrough.finish if self.walkthrough else None
 
     @property
     def count(self) -> int:
         return len(self.walkthrough.steps) if self.walkthrough else 0
 
     @property
-    def step(self) -> Step | None:
+    def current(self) -> Step | None:
         """The step on screen."""
-        return self.walkthrough.steps[self.place] if self.walkthrough else None
+        return self.walkthrough.steps[self.step] if self.walkthrough else None
 
     def take_detour(self, detour: Detour | None) -> None:
         self._detour = detour
         self._solve()
 
-    def go(self, place: int) -> None:
-        super().go(place)
+    def go(self, step: int) -> None:
+        super().go(step)
         self.is_playing &= not self._is_hidden()
         observations = self.walkthrough.observations if self.walkthrough else None
-        is_due = isinstance(self.step, Finish) and not (self.estimate or self.job.is_running)
+        is_due = isinstance(self.current, Finish) and not (self.estimate or self.job.is_running)
         if observations and is_due:
             self.job.start(
                 lambda progress: solve(observations, progress=progress), self._add_estimate
@@ -92,9 +96,10 @@ class LiftingStepper(Stepper):
             is_hidden = self._is_hidden()
             views = StepViews(self.walkthrough, self.problem)
             body = views.render(
-                self.place,
+                self.step,
                 explained=self.explained,
                 is_live=True,
+                is_editable=self.with_modes,
                 is_hidden=is_hidden,
                 turn=self._turn,
                 estimate=self.estimate,
@@ -112,6 +117,9 @@ class LiftingStepper(Stepper):
             parse = parse_whole_number if name in ("rows", "seed") else parse_number
             self._set(**{name: parse(value)})
 
+    def on_story(self, value: str) -> None:
+        self.store.edit(lambda problem: replace(problem, story=value.strip()))
+
     def on_redraw(self) -> None:
         self._set(seed=self.problem.settings.seed + 1)
 
@@ -123,11 +131,11 @@ class LiftingStepper(Stepper):
         self.explained = None
 
     def on_guess(self, row: int, value: str) -> None:
-        self.prediction.guess(self.place, row, value)
+        self.prediction.guess(self.step, row, value)
 
     def on_reveal(self) -> None:
-        if isinstance(self.step, Lift):
-            self.prediction.reveal(self.place)
+        if isinstance(self.current, Lift):
+            self.prediction.reveal(self.step)
 
     def on_cancel(self) -> None:
         self.job.cancel()
@@ -141,7 +149,7 @@ class LiftingStepper(Stepper):
         self.store.edit(lambda problem: replace(problem, settings=settings))
 
     def _is_hidden(self) -> bool:
-        return isinstance(self.step, Lift) and self.prediction.hides(self.place)
+        return isinstance(self.current, Lift) and self.prediction.hides(self.step)
 
     def _solve(self) -> None:
         problem, detour = self.problem, self._detour
@@ -151,7 +159,7 @@ class LiftingStepper(Stepper):
         if question == self._solved:
             return
         self._solved = question
-        self._last_step = Start() if is_new else self.step or self._last_step
+        self._last_step = Start() if is_new else self.current or self._last_step
         self.job.cancel()
         self.walkthrough, self.estimate, self._trouble = None, None, ""
         self.prediction = Prediction(self.prediction.is_on)

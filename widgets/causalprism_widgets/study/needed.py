@@ -1,6 +1,7 @@
 """How many rows the problem in the Workbench needs."""
 
 from functools import partial
+from typing import Any
 
 from markupsafe import Markup
 
@@ -9,14 +10,14 @@ from causalprism.errors import InputError
 from causalprism.formats.tables.writing import table_to_csv
 from causalprism.formats.typed import parse_number
 from causalprism.model.network import require_nodes
-from causalprism.problems.problem import Problem
 from causalprism.study.needed import RowsNeeded, RowsQuestion, most_rows_within, rows_needed_runs
 from causalprism.study.plan import require_tolerance
 from causalprism_widgets.figures.study import METHOD_COLOURS, rows_curve
+from causalprism_widgets.panel import trait
 from causalprism_widgets.rendering import render
 from causalprism_widgets.study.live import LiveRuns
 from causalprism_widgets.view import Download, file_name
-from causalprism_widgets.workbench.store import ProblemPanel, Store
+from causalprism_widgets.workbench.store import ProblemPanel, Shown
 
 
 class RowsPlanner(ProblemPanel):
@@ -24,10 +25,11 @@ class RowsPlanner(ProblemPanel):
 
     def __init__(
         self,
-        problem: Problem | Store | None = None,
+        problem: Shown = None,
         *,
         workers: int | None = None,
         scheduler: str | None = None,
+        **widget: Any,
     ) -> None:
         self.tolerance = RowsQuestion.tolerance
         self.known_cpds = False
@@ -35,10 +37,10 @@ class RowsPlanner(ProblemPanel):
         self._runs_for = partial(rows_needed_runs, workers=workers, scheduler=scheduler)
         self._live = LiveRuns(self)
         self.job = self._live.job
-        super().__init__(problem, "cp-planner")
-        self.store.watch(self._drop_stale_answer)
+        super().__init__(problem, "cp-planner", **widget)
+        self.follow(self.store, self._drop_stale_answer)
 
-    @property
+    @trait
     def result(self) -> RowsNeeded | None:
         return RowsNeeded(self._asked, self._live.runs) if self._asked else None
 

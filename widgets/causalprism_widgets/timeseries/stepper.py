@@ -56,14 +56,14 @@ class ImpactStepper(Stepper):
         return len(self.views.steps) if self.views else 0
 
     @property
-    def step(self) -> Step | None:
+    def current(self) -> Step | None:
         """The step on screen."""
-        return self.views.steps[self.place] if self.views else None
+        return self.views.steps[self.step] if self.views else None
 
     def render(self) -> str:
-        if not (self.views and self.step):
+        if not (self.views and self.current):
             return render("timeseries/waiting.html", stepper=self, store=self.store)
-        views, step = self.views, self.step
+        views, step = self.views, self.current
         shown = views.shown(step, self.focus)
         rows = views.rows
         if step.kind == "links" and self.shows_all_links:
@@ -89,7 +89,7 @@ class ImpactStepper(Stepper):
             # Someone who brings a table wants its answer, and the story starts at its start.
             self._openings, self.effect, self.excerpt = self.store.openings, None, Excerpt()
             self._last_step = self.explained = None
-            self.views, self.place, self._first_place = None, 0, 0 if self.store.shows_story else -1
+            self.views, self._step, self._first_place = None, 0, 0 if self.store.shows_story else -1
         self._show(self.store.solver(), self.store.is_quick)
 
     def on_cancel(self) -> None:
@@ -130,7 +130,7 @@ class ImpactStepper(Stepper):
                 return found, refusal
 
         self.job.cancel()
-        self._last_step = self.step or self._last_step
+        self._last_step = self.current or self._last_step
         self.views, self.trouble, self.is_playing = None, None, False
         self.refresh()
         if is_quick:
@@ -144,7 +144,7 @@ class ImpactStepper(Stepper):
             self.trouble = views
         else:
             self.views, self.effect, self.focus = views, views.effect, None
-            self.place = self._first_place % self.count or self._same_place(views)
+            self._step = self._first_place % self.count or self._same_place(views)
             self._first_place = 0
         self.store.show(found)
         self.refresh()
@@ -153,8 +153,8 @@ class ImpactStepper(Stepper):
         """The step that was on screen, though Algorithm 2's steps may have come or gone."""
         kinds = [step.kind for step in views.steps]
         kind = self._last_step.kind if self._last_step else kinds[0]
-        if self.place < len(kinds) and kinds[self.place] == kind:
-            return self.place
+        if self.step < len(kinds) and kinds[self.step] == kind:
+            return self.step
         self.explained = None
         return next((kinds.index(near) for near in (kind, "rank") if near in kinds), 0)
 

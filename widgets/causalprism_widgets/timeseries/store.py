@@ -15,7 +15,7 @@ from causalprism.timeseries.question import Question, first_question
 from causalprism.timeseries.result import Impacts
 from causalprism.timeseries.roles import SeriesSummary, describe_series
 from causalprism.timeseries.story import Story
-from causalprism_widgets.view import one_change
+from causalprism_widgets.panel import one_change
 
 _QUICK_CAUSES = 150
 _QUICK_CELLS = 10**6

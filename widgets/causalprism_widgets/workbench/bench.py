@@ -1,20 +1,21 @@
 """The whole Workbench: five panels on one problem."""
 
-import ipywidgets
+from typing import Any
 
-from causalprism.problems.problem import Problem
+from causalprism.mixtures.lifting.steps import Finish
+from causalprism_widgets.panel import trait
 from causalprism_widgets.stepper.lifting import LiftingStepper
 from causalprism_widgets.workbench.canvas import Canvas
 from causalprism_widgets.workbench.cpd import CpdGrid
 from causalprism_widgets.workbench.mixture import MixtureEditor
-from causalprism_widgets.workbench.store import Store
+from causalprism_widgets.workbench.store import ProblemGroup, Shown, Store
 from causalprism_widgets.workbench.toolbar import Toolbar
 
 
-class Workbench(ipywidgets.Box):  # type: ignore[misc]
-    """Edit a problem and step through its recovery. Read or set ``problem`` at any time."""
+class Workbench(ProblemGroup):
+    """Edit a problem and step through its recovery."""
 
-    def __init__(self, problem: Problem | Store | None = None, *, keep_draft: bool = False) -> None:
+    def __init__(self, problem: Shown = None, *, keep_draft: bool = False, **widget: Any) -> None:
         self.store = Store.of(problem)
         self.toolbar = Toolbar(self.store, keep_draft=keep_draft)
         self.canvas = Canvas(self.store)
@@ -22,12 +23,16 @@ class Workbench(ipywidgets.Box):  # type: ignore[misc]
         self.mixture = MixtureEditor(self.store)
         self.stepper = LiftingStepper(self.store)
         panels = [self.toolbar, self.canvas, self.cpd, self.mixture, self.stepper]
-        super().__init__(panels, _dom_classes=["cp-workbench", "cp-scope"])
+        super().__init__(panels, "cp-workbench cp-scope", **widget)
 
-    @property
-    def problem(self) -> Problem:
-        return self.store.problem
+    @trait
+    def step(self) -> int:
+        return self.stepper.step
 
-    @problem.setter
-    def problem(self, problem: Problem) -> None:
-        self.store.open(problem)
+    @step.setter
+    def step(self, step: int) -> None:
+        self.stepper.step = step
+
+    @trait
+    def result(self) -> Finish | None:
+        return self.stepper.result

@@ -1,13 +1,14 @@
 """The editor of the hidden mixture: its targets, their weights, and the two assumptions."""
 
+from typing import Any
+
 from causalprism.formats.typed import parse_number
 from causalprism.model.assumptions import exclusion_faults, positivity_faults
 from causalprism.model.network import require_nodes
 from causalprism.problems import mixture_edits as edits
-from causalprism.problems.problem import Problem
 from causalprism_widgets import palette
 from causalprism_widgets.rendering import render
-from causalprism_widgets.workbench.store import ProblemPanel, Store
+from causalprism_widgets.workbench.store import ProblemPanel, Shown
 
 
 class MixtureEditor(ProblemPanel):
@@ -15,8 +16,8 @@ class MixtureEditor(ProblemPanel):
 
     heading = "Hidden mixture"
 
-    def __init__(self, problem: Problem | Store | None = None) -> None:
-        super().__init__(problem, "cp-mixture")
+    def __init__(self, problem: Shown = None, **widget: Any) -> None:
+        super().__init__(problem, "cp-mixture", **widget)
 
     def render(self) -> str:
         problem = self.problem

@@ -1,46 +1,58 @@
-"""The problem that several panels show, with its history and what is selected in it."""
+"""The problem that several panels show, with what is selected and what is half typed in it."""
 
 from __future__ import annotations
 
-import time
 from collections.abc import Callable, Hashable
+from typing import Any, TypeAlias
 
 from causalprism.errors import InputError
-from causalprism.problems.examples import example
+from causalprism.model.network import Network
+from causalprism.problems.examples import example, without_outdated_story
 from causalprism.problems.problem import Problem
-from causalprism_widgets.history import History
-from causalprism_widgets.view import View, one_change
+from causalprism.problems.typed_rows import TypedRows
+from causalprism_widgets.panel import Group, trait
+from causalprism_widgets.store import Version, WorkStore
+from causalprism_widgets.view import View
 
-_GESTURE_SECONDS = 1.5
+
+def _as_problem(given: Problem | Network) -> Problem:
+    if isinstance(given, Problem):
+        return given
+    if not (isinstance(given, Network) or hasattr(given, "get_cpds")):
+        raise InputError(
+            f"A panel shows a Problem, a Network or a pgmpy model, not a {type(given).__name__}."
+        )
+    return Problem(given)
 
 
-class Store:
+class Store(WorkStore[Problem]):
     """Panels that share a store stay in step. Set ``problem`` to change them all from Python."""
 
-    def __init__(self, problem: Problem) -> None:
-        self._history = History(problem)
-        self._watchers: list[Callable[[], object]] = []
-        self._gesture: tuple[Hashable, float] = (None, 0.0)
+    def __init__(self, problem: Problem | Network) -> None:
+        super().__init__(_as_problem(problem))
+        self.typed: dict[str, TypedRows] = {}
+        """What was last typed into each node's CPD."""
         self._node: str | None = None
         self._component: int | None = None
-        self.openings = 0
-        """How many times the problem was replaced whole."""
 
     @classmethod
-    def of(cls, given: Problem | Store | None) -> Store:
+    def of(cls, given: Shown) -> Store:
         if isinstance(given, Store):
             return given
-        if given is not None and not isinstance(given, Problem):
-            raise InputError(f"A panel shows a Problem, not a {type(given).__name__}.")
-        return cls(given or example("C.2"))
+        return cls(example("C.2") if given is None else given)
 
     @property
     def problem(self) -> Problem:
-        return self._history.present
+        return self.value
 
     @problem.setter
-    def problem(self, problem: Problem) -> None:
-        self.open(problem)
+    def problem(self, given: Problem | Network) -> None:
+        """With the same title and nodes it is an edit, so the selection and the step stay."""
+        problem, old = _as_problem(given), self.value
+        if (problem.title, problem.network.names) == (old.title, old.network.names):
+            super().edit(lambda _: problem)
+        else:
+            self.open(problem)
 
     @property
     def node(self) -> str | None:
@@ -55,72 +67,77 @@ class Store:
         return index if index is not None and index < len(self.problem.components) else None
 
     @property
-    def can_undo(self) -> bool:
-        return bool(self._history.past)
-
-    @property
-    def can_redo(self) -> bool:
-        return bool(self._history.future)
-
-    def watch(self, watcher: Callable[[], object]) -> None:
-        """Call ``watcher`` after each change."""
-        self._watchers.append(watcher)
+    def unapplied(self) -> dict[str, TypedRows]:
+        """The nodes that have red rows: typed in, but not part of the problem."""
+        network = self.problem.network
+        return {
+            name: rows
+            for name, rows in self.typed.items()
+            if rows.faults and name in network and rows.fit(network[name])
+        }
 
     def edit(self, change: Callable[[Problem], Problem], *, gesture: Hashable = None) -> None:
-        """Apply ``change``. If it is refused, nothing changes.
+        super().edit(lambda old: without_outdated_story(old, change(old)), gesture=gesture)
 
-        Quick edits with the same ``gesture``, such as the moves of a slider, replace each other.
-        """
-        last, at = self._gesture
-        continues = gesture and gesture == last and time.monotonic() - at < _GESTURE_SECONDS
-        changed = change(self._history.past[-1] if continues else self.problem)
-        if changed != self.problem:
-            (self._history.amend if continues else self._history.record)(changed)
-            self._announce(gesture)
-
-    def open(self, problem: Problem, *, can_undo: bool = True) -> None:
-        """Replace the problem whole."""
-        is_step = can_undo and problem != self.problem
-        (self._history.record if is_step else self._history.amend)(problem)
+    def resume(self, version: Version[Problem], *, can_undo: bool) -> None:
         self._node = self._component = None
-        self.openings += 1
-        self._announce()
-
-    def undo(self) -> None:
-        self._history.undo()
-        self._announce()
-
-    def redo(self) -> None:
-        self._history.redo()
-        self._announce()
+        super().resume(version, can_undo=can_undo)
 
     def select_node(self, name: str) -> None:
-        self._node = name
-        self._notify()
+        self._node = self.problem.network[name].name
+        self.notify()
 
     def select_component(self, index: int | None) -> None:
         self._component = index
-        self._notify()
+        self.notify()
 
-    def _announce(self, gesture: Hashable = None) -> None:
-        self._gesture = (gesture, time.monotonic())
+    def notify(self) -> None:
         self._component = self.component
-        self._notify()
-
-    def _notify(self) -> None:
-        with one_change():
-            for watcher in self._watchers:
-                watcher()
+        super().notify()
 
 
-class ProblemPanel(View):
-    """A view of a problem, which it hands back to Python as ``problem``."""
+Shown: TypeAlias = Problem | Network | Store | None
+"""What a panel may be given. A pgmpy model counts as a network, and None as Example C.2."""
 
-    def __init__(self, problem: Problem | Store | None, css_class: str) -> None:
-        self.store = Store.of(problem)
-        super().__init__(css_class)
-        self.store.watch(self.refresh)
 
-    @property
+class ProblemTraits:
+    """The traits of whatever shows a store's problem."""
+
+    store: Store
+
+    @trait
     def problem(self) -> Problem:
         return self.store.problem
+
+    @problem.setter
+    def problem(self, problem: Problem) -> None:
+        self.store.problem = problem
+
+    @trait
+    def node(self) -> str | None:
+        """The name of the selected node."""
+        return self.store.node
+
+    @node.setter
+    def node(self, name: str) -> None:
+        self.store.select_node(name)
+
+    @trait
+    def component(self) -> int | None:
+        """The place in ``problem.components`` of the selected target, if there is one."""
+        return self.store.component
+
+    @component.setter
+    def component(self, index: int | None) -> None:
+        self.store.select_component(index)
+
+
+class ProblemPanel(ProblemTraits, View):
+    def __init__(self, problem: Shown, css_class: str, **widget: Any) -> None:
+        self.store = Store.of(problem)
+        super().__init__(css_class, **widget)
+        self.follow(self.store)
+
+
+class ProblemGroup(ProblemTraits, Group):
+    """Subclasses set ``store``, and give it to their panels."""

@@ -1,22 +1,23 @@
 """Opening a graph, and drawing one over the columns."""
 
+from collections.abc import Callable, Hashable
 from dataclasses import replace
 from typing import Any
 
 from causalprism.columns.suggestions import likely_nodes
 from causalprism.errors import InputError
 from causalprism.formats.sources import Upload
-from causalprism.model.graphs import CycleError
-from causalprism.problems.network_files import network_text, read_model
-from causalprism_widgets import graphs
+from causalprism.problems import sketch as sketch_edits
+from causalprism.problems.network_files import network_text
+from causalprism.problems.sketch import DRAWN_NAME, Sketch
+from causalprism_widgets.graph_editor import GraphEditor
 from causalprism_widgets.view import Download
 from causalprism_widgets.yourdata.base import InputsPanel
-from causalprism_widgets.yourdata.sketch import DRAWN_NAME, Sketch
+from causalprism_widgets.yourdata.inputs import Inputs
 
 
-class GraphActions(InputsPanel):
-    is_drawing = False
-    """Whether the canvas is enlarged."""
+class GraphActions(InputsPanel, GraphEditor[Sketch]):
+    edits = sketch_edits
     _ends = ("", "")
 
     @property
@@ -33,67 +34,52 @@ class GraphActions(InputsPanel):
         options = self.edge_options
         return [name if name in options else "" for name in self._ends]
 
-    def drawing(self) -> dict[str, Any]:
-        nodes: dict[str, dict[str, Any]] = {}
+    def canvas(self) -> dict[str, Any]:
         edges: dict[tuple[str, str], dict[str, Any]] = {e: {} for e in self.sketch.graph.edges}
-        graphs.mark_cycle(self.cycle, nodes, edges)
-        return graphs.drawing(
-            self.sketch.positions, edges, nodes, edges, view=self.fittings, edgesTakeFocus=True
-        )
+        work = self.store.present.work
+        return self.drawing(self.sketch.positions, {}, edges, work, edgesTakeFocus=True)
+
+    def edit_graph(self, change: Callable[[Sketch], Sketch], gesture: Hashable = None) -> None:
+        had_cpds = self.sketch.has_cpds
+        self.store.edit(lambda old: replace(old, sketch=change(old.sketch)), gesture=gesture)
+        if had_cpds and not self.sketch.has_cpds:
+            self.tell(
+                "The file's CPDs do not fit the edited graph, so they will be estimated from "
+                "baseline rows. Undo brings them back."
+            )
+
+    def new_node(self) -> str | None:
+        if not self.is_large:  # a stray click on the small canvas must not change the model
+            self.tell("To add columns by clicking, enlarge the canvas.")
+        elif not self.inputs.tables.present:
+            self.tell("Add a table to get more nodes.")
+        elif not (spare := self._likely_nodes() or self.inputs.spare_columns):
+            self.tell("Every column is in use.")
+        else:
+            return spare[0]
+        return None
+
+    def start_from(self, inputs: Inputs, *, is_edited: bool = False) -> None:
+        """Begin another piece of work, so that the browser keeps this one beside it."""
+        if self.sketch.graph and self.sketch.file_name is None:
+            ways = "Undo or Recent" if self.keeps_draft else "Undo"
+            self.tell(f"This replaced the graph that you drew. {ways} brings it back.")
+        self.store.open(inputs, is_edited=is_edited)
 
     def on_open_graph(self, file: Upload) -> None:
-        sketch, tables = Sketch.of(read_model(file), file.name), self.inputs.tables
+        sketch, tables = Sketch.read(file), self.inputs.tables
         mixed, baseline = (s and s.expecting(sketch.graph) for s in (tables.mixed, tables.baseline))
-        reading = tables.reading
-        if reading.condition in sketch.graph:
-            reading = replace(reading, condition=None, control=())
-        self.say_how_to_undo()
-        self.fittings += 1
-        self.edit(
-            sketch=sketch, tables=replace(tables, mixed=mixed, baseline=baseline, reading=reading)
-        )
+        tables = replace(tables, mixed=mixed, baseline=baseline)
+        if tables.reading.condition in sketch.graph:
+            tables = tables.choosing(condition=None, control=())
+        self.start_from(replace(self.inputs, sketch=sketch, tables=tables), is_edited=True)
 
     def on_draw(self) -> None:
         """Make a node of each column that may be one."""
-        if not (tables := self.inputs.tables.present):
+        if not self.inputs.tables.present:
             raise InputError("Add a table first: its columns are the nodes to connect.")
-        spare = set(self.inputs.spare_columns)
-        columns = [name for name in likely_nodes(next(iter(tables.values()))) if name in spare]
-        self._redraw(self.sketch.with_nodes(columns))
-        self.is_drawing = True
-
-    def on_add_node(self, x: float, y: float) -> None:
-        if not self.is_drawing:  # a stray click on the small canvas must not change the model
-            self.tell("To add columns by clicking, enlarge the canvas.")
-            return
-        if not (spare := self.inputs.spare_columns):
-            has_table = self.inputs.tables.present
-            self.tell("Every column is in use." if has_table else "Add a table to get more nodes.")
-            return
-        likely = set(likely_nodes(next(iter(self.inputs.tables.present.values()))))
-        name = min(spare, key=lambda column: column not in likely)
-        self._redraw(self.sketch.with_nodes([name], (x, y)))
-
-    def on_move_node(self, name: str, x: float, y: float) -> None:
-        self.edit(sketch=self.sketch.moved(name, (x, y)))
-
-    def on_rename_node(self, name: str, value: str) -> None:
-        self._redraw(self.sketch.renamed(name, value.strip()))
-
-    def on_remove_node(self, name: str) -> None:
-        self._redraw(self.sketch.without_node(name))
-
-    def on_add_edge(self, source: str, target: str) -> None:
-        if source == target:
-            raise InputError(f"{source} cannot be its own cause.")
-        try:
-            self._redraw(self.sketch.with_edge(source, target))
-        except CycleError as refusal:
-            self.cycle = refusal.cycle
-            raise
-
-    def on_remove_edge(self, source: str, target: str) -> None:
-        self._redraw(self.sketch.without_edge(source, target))
+        self.edit_graph(lambda sketch: sketch_edits.add_nodes(sketch, self._likely_nodes()))
+        self.is_large = True
 
     def on_choose_end(self, end: int, value: str) -> None:
         self._ends = (self._ends[0], value) if end else (value, self._ends[1])
@@ -106,28 +92,16 @@ class GraphActions(InputsPanel):
     def on_select(self, name: str) -> None:
         self.on_choose_end(0, name)
 
-    def on_deselect(self) -> None:
-        self.cycle = []
-
-    def on_lay_out(self) -> None:
-        self.fittings += 1
-        self.edit(sketch=self.sketch.laid_out())
-
-    def on_resize(self) -> None:
-        self.is_drawing = not self.is_drawing
-
     def on_save_graph(self) -> Download:
-        return Download(DRAWN_NAME, network_text(self.sketch.graph, ".dagitty").encode())
+        return graph_file(self.sketch)
 
-    def say_how_to_undo(self) -> None:
-        """Call it before replacing the graph."""
-        if self.sketch.graph and self.sketch.file_name is None:
-            self.tell("This replaced the graph that you drew. Undo brings it back.")
+    def _likely_nodes(self) -> list[str]:
+        spare, table = (
+            set(self.inputs.spare_columns),
+            next(iter(self.inputs.tables.present.values())),
+        )
+        return [name for name in likely_nodes(table) if name in spare]
 
-    def _redraw(self, sketch: Sketch) -> None:
-        if self.sketch.has_cpds and not sketch.has_cpds:
-            self.tell(
-                "The file's CPDs do not fit the edited graph, so they will be estimated from "
-                "baseline rows. Undo brings them back."
-            )
-        self.edit(sketch=sketch)
+
+def graph_file(sketch: Sketch) -> Download:
+    return Download(DRAWN_NAME, network_text(sketch.graph, ".dagitty").encode())

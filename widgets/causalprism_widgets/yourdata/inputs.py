@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 from causalprism.analysis.recipe import Reading, Recipe, Solving
 from causalprism.columns.conditions import condition_rows, usual_controls
@@ -13,7 +14,7 @@ from causalprism.columns.names import aliases
 from causalprism.errors import InputError
 from causalprism.formats.spelling import identifier
 from causalprism.formats.tables.reading import Table, TableSource, read_table
-from causalprism_widgets.yourdata.sketch import DRAWN_NAME, Sketch
+from causalprism.problems.sketch import DRAWN_NAME, Sketch
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,11 +40,23 @@ class Tables:
     mixed: Sheet | None = None
     baseline: Sheet | None = None
     reading: Reading = field(default_factory=Reading)
+    chosen: Reading = field(default_factory=Reading)
+    """What the user last chose, which outlasts a table that it does not fit."""
+
+    def choosing(self, **changes: Any) -> Tables:
+        """``condition=""`` chooses to have none, where None leaves it to be guessed."""
+        reading = replace(self.reading, **changes)
+        reading = replace(reading, condition=reading.condition or None)
+        return replace(self, reading=reading, chosen=replace(self.chosen, **changes))
+
+    @property
+    def sheets(self) -> dict[str, Sheet]:
+        sheets = {"mixed": self.mixed, "baseline": self.baseline}
+        return {role: sheet for role, sheet in sheets.items() if sheet}
 
     @property
     def present(self) -> dict[str, Table]:
-        sheets = {"mixed": self.mixed, "baseline": self.baseline}
-        return {role: sheet.table for role, sheet in sheets.items() if sheet}
+        return {role: sheet.table for role, sheet in self.sheets.items()}
 
     @property
     def cells(self) -> int:
@@ -75,6 +88,11 @@ class Inputs:
     sketch: Sketch = field(default_factory=Sketch)
     tables: Tables = field(default_factory=Tables)
     solving: Solving = field(default_factory=Solving)
+
+    @property
+    def question(self) -> tuple[object, ...]:
+        """All that a result depends on, which leaves out where the nodes are drawn."""
+        return self.sketch.model, self.sketch.file_name, self.tables, self.solving
 
     @property
     def reading(self) -> Reading:

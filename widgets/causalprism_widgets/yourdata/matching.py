@@ -1,11 +1,12 @@
 """How the tables met the graph, arranged for the page."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from causalprism.columns.experiment import Experiment
 from causalprism.columns.names import aliases
 from causalprism.columns.samples import ColumnReading, TableReading
-from causalprism.errors import InputError, OptionNeededError
+from causalprism.errors import Answer, InputError, OptionNeededError
 from causalprism.formats.spelling import Matcher, folded, identifier, number
 from causalprism_widgets import palette
 from causalprism_widgets.yourdata.inputs import Inputs
@@ -56,7 +57,8 @@ class Matching:
             return cls(inputs, refusal)
 
     def serves(self, inputs: Inputs) -> bool:
-        return (inputs.sketch, inputs.tables) == (self.inputs.sketch, self.inputs.tables)
+        own = self.inputs
+        return inputs.sketch.model == own.sketch.model and inputs.tables == own.tables
 
     @property
     def cause(self) -> str:
@@ -64,11 +66,9 @@ class Matching:
         return refusal.cause if isinstance(refusal, OptionNeededError) else str(refusal or "")
 
     @property
-    def remedy(self) -> str | None:
-        """The words on the button that would settle the refusal."""
-        if not isinstance(self.refusal, OptionNeededError):
-            return None
-        return self.refusal.answers[0].label
+    def remedies(self) -> Sequence[Answer]:
+        """The choices that would settle the refusal, the likeliest first."""
+        return self.refusal.answers if isinstance(self.refusal, OptionNeededError) else ()
 
     def readings(self, condition: str) -> list[TableReading]:
         """The baseline's, if there is one, and the condition's."""

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from causalprism.analysis.mixtures import solve_conditions
 from causalprism.analysis.recipe import Reading, Solving
@@ -17,16 +18,18 @@ from causalprism.mixtures.result import Result
 from causalprism.model.graphs import Graph
 from causalprism.model.network import Network
 from causalprism.problems.network_files import GRAPH_SUFFIXES, NETWORK_SUFFIXES, read_model
+from causalprism.problems.sketch import Sketch
 from causalprism.progress import Progress
 from causalprism_widgets.jobs import Job
+from causalprism_widgets.keeping import Draft
+from causalprism_widgets.panel import trait
 from causalprism_widgets.rendering import render
 from causalprism_widgets.view import Download
-from causalprism_widgets.yourdata import samples
-from causalprism_widgets.yourdata.graph_actions import GraphActions
+from causalprism_widgets.yourdata import drafts, samples, script
+from causalprism_widgets.yourdata.graph_actions import GraphActions, graph_file
 from causalprism_widgets.yourdata.inputs import Inputs, Sheet, Tables
 from causalprism_widgets.yourdata.matching import Matching
 from causalprism_widgets.yourdata.outcome import Outcome
-from causalprism_widgets.yourdata.sketch import Sketch
 from causalprism_widgets.yourdata.table_actions import TableActions
 
 
@@ -34,7 +37,7 @@ class YourData(GraphActions, TableActions):
     """Bring a graph and tables, and leave with targets, a report and a script.
 
     It may start from the arguments of ``cp.match_tables``. With ``keep_draft``, the browser keeps
-    a drawn graph across reloads.
+    the inputs across reloads.
     """
 
     def __init__(
@@ -49,6 +52,7 @@ class YourData(GraphActions, TableActions):
         levels: Levels = None,
         columns: Mapping[str, str] | None = None,
         keep_draft: bool = False,
+        **widget: Any,
     ) -> None:
         reading = Reading(
             condition=condition,
@@ -61,54 +65,80 @@ class YourData(GraphActions, TableActions):
         self.outcome: Outcome | None = None
         self.saving = Job(self)
         self._condition = ""
-        super().__init__(_inputs(model, mixed, baseline, reading), "cp-yourdata")
+        self._asked: tuple[object, ...] | None = None
+        self._copied: tuple[object, Network | Graph] = (None, Graph())
+        super().__init__(_inputs(model, mixed, baseline, reading), "cp-yourdata", **widget)
+        self.follow(self.store, self.forget_cycle)
 
-    @property
+    @trait
     def model(self) -> Network | Graph:
         """The network, or a copy of the graph, that is on the canvas."""
-        model = self.sketch.model
-        return model if isinstance(model, Network) else model.copy()
+        if (model := self.sketch.model) is not self._copied[0]:
+            self._copied = (model, model if isinstance(model, Network) else model.copy())
+        return self._copied[1]
 
-    @property
+    @model.setter
+    def model(self, model: Network | Graph) -> None:
+        self.edit(sketch=_inputs(model, None, None, Reading()).sketch)
+
+    @trait
     def results(self) -> dict[str, Result]:
         """Each condition's result; "" names a lone one. Empty if the inputs have changed."""
-        is_fresh = self.outcome is not None and self.outcome.inputs == self.inputs
+        is_fresh = self.outcome and self.outcome.inputs.question == self.inputs.question
         return dict(self.outcome.results) if self.outcome and is_fresh else {}
 
-    @property
+    @trait
     def result(self) -> Result | None:
         """The result of the condition that is shown."""
-        results = self.results
-        return results[self.condition_among(results)] if results else None
+        return self.results.get(self.shown_condition)
+
+    @trait
+    def shown_condition(self) -> str:
+        return self.condition_among(self.results)
+
+    @shown_condition.setter
+    def shown_condition(self, name: str) -> None:
+        self.act("show_condition", value=name)
 
     def condition_among(self, names: Mapping[str, object]) -> str:
         return self._condition if self._condition in names else next(iter(names), "")
 
+    @property
+    def scripted(self) -> Inputs:
+        """The inputs that the script repeats: those of the result, once there is one."""
+        return self.outcome.inputs if self.outcome else self.inputs
+
     def render(self) -> str:
-        # An empty draft asks the browser for the one that it kept.
-        is_touched = self.history.past or self.history.future or self.sketch.graph
-        draft = (Sketch() if self.sketch.file_name else self.sketch).draft() if is_touched else ""
         return render(
             "yourdata/panel.html",
             panel=self,
             inputs=self.inputs,
-            draft=draft,
+            script=script,
             epsilon=self.inputs.solving.epsilon or EPSILON,
             graph_endings=",".join(NETWORK_SUFFIXES + GRAPH_SUFFIXES),
             table_endings=",".join(TABLE_SUFFIXES),
         )
 
-    def on_restore(self, draft: str) -> None:
-        if (sketch := Sketch.from_draft(draft)).graph and not self.sketch.graph:
-            self.fittings += 1
-            self.edit(sketch=sketch)
-            self.tell("The graph that you drew is back. Tables are not kept, so add them again.")
+    def draft(self) -> Draft:
+        is_under_way = self.job.is_running and self._asked == self.inputs.question
+        return drafts.draft_of(self.inputs, was_run=is_under_way or bool(self.results))
+
+    def restored(self, text: str, files: Mapping[str, Upload]) -> Inputs:
+        inputs, was_run = drafts.inputs_of(text, files)
+        self._asked = inputs.question if was_run and not inputs.lack else None
+        return inputs
+
+    def on_restore(self, *args: Any, **kwargs: Any) -> None:
+        """A result is not kept, but found again: the same inputs and seed give the same one."""
+        super().on_restore(*args, **kwargs)
+        if self._asked:
+            self.on_run()
 
     def on_sample(self, layout: str) -> None:
         files = samples.sample_files()
         tables = {role: files[name] for role, name in samples.LAYOUTS[layout].items()}
         reading = Reading(condition=None if "baseline" in tables else "guide")
-        self._start_from(
+        self.start_from(
             _inputs(files[samples.GRAPH], tables["mixed"], tables.get("baseline"), reading)
         )
         self.on_run()
@@ -117,7 +147,8 @@ class YourData(GraphActions, TableActions):
         return Download("causalprism-sample.zip", samples.sample_archive())
 
     def on_clear(self) -> None:
-        self._start_from(Inputs())
+        self.is_large = False
+        self.start_from(Inputs())
 
     def on_method(self, value: str) -> None:
         if value != self.inputs.solving.method:
@@ -145,7 +176,7 @@ class YourData(GraphActions, TableActions):
             results = solve_conditions(experiment, progress=progress, **inputs.solving.options())
             return matching, Outcome(inputs, experiment, results)
 
-        self.is_drawing = False
+        self.is_large, self._asked = False, inputs.question
         self.job.start(work, lambda done: self._show_outcome(*done))
 
     def on_pane(self, value: str) -> None:
@@ -162,19 +193,16 @@ class YourData(GraphActions, TableActions):
         self.saving.start(lambda _: outcome.download(ending), self.offer)
 
     def on_save_script(self) -> Download:
-        return Download("analysis.py", f"{self.inputs.recipe().python()}\n".encode())
+        return Download("analysis.py", f"{self.scripted.recipe().python()}\n".encode())
+
+    def on_save_scripted_graph(self) -> Download:
+        return graph_file(self.scripted.sketch)
 
     def _show_outcome(self, matching: Matching, outcome: Outcome | None) -> None:
         self.show_matching(matching)
         if outcome is None:
             raise InputError(matching.cause)
         self.outcome, self.pane = outcome, "result"
-
-    def _start_from(self, inputs: Inputs) -> None:
-        self.say_how_to_undo()
-        self.fittings += 1
-        self.is_drawing = False
-        self.edit(**vars(inputs))
 
 
 def _inputs(
@@ -183,9 +211,12 @@ def _inputs(
     baseline: TableSource | None,
     reading: Reading,
 ) -> Inputs:
-    if isinstance(model, Upload | str | os.PathLike):
-        name = model.name if isinstance(model, Upload) else Path(model).name
-        sketch = Sketch.of(read_model(model), name)
+    if isinstance(model, Upload):
+        sketch = Sketch.read(model)
+    elif isinstance(model, str | os.PathLike):
+        sketch = Sketch.of(read_model(model), Path(model).name)
+    elif getattr(model, "cpds", None):
+        sketch = Sketch.of(Network.from_pgmpy(model), "network.bif")
     elif model is not None and model_nodes(model):
         sketch = (
             Sketch.of(model, "network.bif")
@@ -198,4 +229,4 @@ def _inputs(
         None if source is None else Sheet.read(source, role, sketch.graph)
         for role, source in (("mixed", mixed), ("baseline", baseline))
     ]
-    return Inputs(sketch, Tables(sheets[0], sheets[1], reading))
+    return Inputs(sketch, Tables(sheets[0], sheets[1], reading, chosen=reading))

@@ -6,8 +6,8 @@ from typing import Any
 
 from causalprism.columns.names import Names, aliases
 from causalprism.columns.suggestions import likely_condition
-from causalprism.errors import OptionNeededError
 from causalprism.formats.sources import Upload
+from causalprism.problems.sketch import remove_node
 from causalprism_widgets.yourdata.base import InputsPanel
 from causalprism_widgets.yourdata.inputs import Sheet
 
@@ -20,7 +20,7 @@ class TableActions(InputsPanel):
         self._set_sheet(role, None)
 
     def on_condition(self, value: str) -> None:
-        self._reserve(value, condition=value or None, control=())
+        self._reserve(value, condition=value, control=())
 
     def on_counts(self, value: str) -> None:
         self._reserve(value, counts=value or None)
@@ -48,37 +48,35 @@ class TableActions(InputsPanel):
         levels = {**levels, node: int(value or 0)}
         self.edit_reading(levels={name: count for name, count in levels.items() if count} or None)
 
-    def on_remedy(self) -> None:
-        refusal = self.matching.refusal
-        if not isinstance(refusal, OptionNeededError):
+    def on_remedy(self, index: int = 0) -> None:
+        if index >= len(self.matching.remedies):
             return
-        _, option, value = refusal.answers[0]
+        _, option, value = self.matching.remedies[index]
         if isinstance(value, Mapping):
             self.edit_reading(columns={**self.inputs.tables.reading.columns, **value})
+        elif option == "control":
+            self.on_add_control(str(value))
         else:
-            action = "add_control" if option == "control" else option
-            getattr(self, f"on_{action}")(str(value))
+            self._reserve(str(value), **{option: value})
 
     def _reserve(self, column: str, **changes: Any) -> None:
         """Give a column another use than as a node. A node that nothing was drawn to gives way."""
         sketch, tables = self.inputs.sketch, self.inputs.tables
         if sketch.file_name is None and column in sketch.graph and not sketch.graph.degree[column]:
-            sketch = sketch.without_node(column)
-        self.edit(sketch=sketch, tables=replace(tables, reading=replace(tables.reading, **changes)))
+            sketch = remove_node(sketch, column)
+        self.edit(sketch=sketch, tables=tables.choosing(**changes))
 
     def _set_sheet(self, role: str, sheet: Sheet | None) -> None:
-        """Change a table, and keep those options whose columns are still there."""
+        """Change a table, and apply those of the user's choices whose columns it has."""
         old = self.inputs.tables
         tables = replace(old, mixed=sheet) if role == "mixed" else replace(old, baseline=sheet)
-        reading, names = tables.reading, tables.columns
-        condition = reading.condition
-        if role == "mixed" and sheet and condition not in sheet.table.columns:
+        reading, names = tables.chosen, tables.columns
+        condition = reading.condition if role == "mixed" else old.reading.condition
+        if role == "mixed" and sheet and condition not in ("", *sheet.table.columns):
             condition = likely_condition(sheet.table, self.inputs.sketch.graph)
-        if tables.mixed is None:
-            condition = None
         reading = replace(
             reading,
-            condition=condition,
+            condition=(condition or None) if tables.mixed else None,
             counts=reading.counts and Names(names).find(reading.counts),
             columns={
                 n: c

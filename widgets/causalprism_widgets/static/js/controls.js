@@ -1,5 +1,8 @@
 // Turns what the user does to a panel's HTML into actions.
 //   data-action, data-args   a click, or a field's new value, runs that action
+//   data-repeats             each click of a quick series counts; elsewhere a double click is one
+//   data-present             a click starts or ends Present mode
+//   data-enter               Enter in a field in here presses the primary button
 //   data-live                a slider also reports while it is dragged
 //   data-shortcut            keys that click this element
 //   data-grid                a table whose fields take arrow keys and a paste from a spreadsheet
@@ -9,7 +12,7 @@
 const FIELDS = "input, select, textarea";
 const actionOf = ({ dataset }) => ({ action: dataset.action, args: JSON.parse(dataset.args ?? "{}") });
 
-function attachControls(root, { run, runLatest, sendFile }, signal) {
+function attachControls(root, { run, runLatest }, signal) {
   const on = (type, handler, target = root) => target.addEventListener(type, handler, { signal });
   const withValue = (field) => {
     const { action, args } = actionOf(field);
@@ -17,10 +20,15 @@ function attachControls(root, { run, runLatest, sendFile }, signal) {
     return { action, args: { ...args, value } };
   };
 
-  on("cp-action", (event) => run(event.detail));
+  let lastClicked;
+  on("cp-action", ({ detail }) => (detail.answer = run(detail.message, detail.options)));
   on("click", (event) => {
-    const source = event.target.closest("[data-action]");
+    const source = event.target.closest("[data-action], [data-present]");
     if (!source || source.matches(FIELDS) || source.ariaDisabled === "true") return;
+    // By a second click the page has changed, and another control may lie under the pointer.
+    if (event.detail > 1 && !("repeats" in source.dataset && source === lastClicked)) return;
+    lastClicked = source;
+    if ("present" in source.dataset) return togglePresenting(root);
     source.closest("details.cp-menu")?.removeAttribute("open");
     run(actionOf(source));
   });
@@ -32,7 +40,7 @@ function attachControls(root, { run, runLatest, sendFile }, signal) {
     target.isBeingEdited = false;
     if (!target.dataset.action) return;
     if (target.type === "file") {
-      if (target.files.length) sendFile(target.files[0], actionOf(target));
+      if (target.files.length) run(actionOf(target), { files: { file: target.files[0] } });
       target.value = "";
       target.closest("details.cp-menu")?.removeAttribute("open");
     } else ("live" in target.dataset ? runLatest : run)(withValue(target));
@@ -47,6 +55,10 @@ function attachControls(root, { run, runLatest, sendFile }, signal) {
   on("focusin", ({ target }) => target.matches("input[inputmode]") && target.select());
   on("paste", (event) => pasteIntoGrid(event, run));
   on("keydown", moveInGrid);
+  on("keydown", ({ key, target }) => {
+    const control = key === "Enter" && target.matches(FIELDS) && target.closest("[data-enter]")?.querySelector(".primary");
+    if (control) pressAfterTyping(control, target);
+  });
   on("keydown", (event) => pressShortcut(event, root), document);
   on("pointerdown", ({ target }) => closeMenus(root, target), document);
   on("focusin", ({ target }) => closeMenus(root, target), document);
@@ -56,7 +68,7 @@ function attachControls(root, { run, runLatest, sendFile }, signal) {
     const field = event.target.closest("[data-drop]")?.querySelector("input[type=file]");
     if (!field || !event.dataTransfer.files.length) return;
     event.preventDefault();
-    sendFile(event.dataTransfer.files[0], actionOf(field));
+    run(actionOf(field), { files: { file: event.dataTransfer.files[0] } });
   });
 }
 
@@ -87,13 +99,23 @@ function pressShortcut(event, root) {
   const scope = root.closest(".cp-scope") ?? root;
   const isOurs = scope.contains(target) || (target === document.body && root.closest(".cp-app"));
   const hasModifier = event.ctrlKey || event.metaKey;
-  const isTyping = hasModifier ? target.isBeingEdited || target.matches(".cp-rename") : target.matches(FIELDS);
-  if (!isOurs || isTyping || event.defaultPrevented || event.altKey || !root.offsetParent) return;
   const keys = `${hasModifier ? "ctrl+" : ""}${event.shiftKey ? "shift+" : ""}${event.key?.toLowerCase()}`;
+  // A field has its own use for plain keys and, while it is being typed in, for undo and redo.
+  const isTyping = target.isBeingEdited || target.matches(".cp-rename");
+  const isTheFields = hasModifier ? isTyping && /\+[zy]$/.test(keys) : target.matches(FIELDS);
+  if (!isOurs || isTheFields || event.defaultPrevented || event.altKey || !root.getClientRects().length) return;
   const control = root.querySelector(`[data-shortcut~="${CSS.escape(keys)}"]`);
   if (!control) return;
   event.preventDefault();
+  if (isTyping) pressAfterTyping(control, target);
+  else control.click();
+}
+
+/** Leaving the field sends what was typed, ahead of the control's action. */
+function pressAfterTyping(control, field) {
+  field.blur();
   control.click();
+  field.focus();
 }
 
 /** <cp-timer data-key="…"> asks for "tick" once, a little after it appears. */

@@ -19,61 +19,45 @@ function defineOnce(tag, type) {
   if (!customElements.get(tag)) customElements.define(tag, type);
 }
 
-/** Ask the panel that holds `source` to run one of its actions. */
-function request(source, action, args = {}) {
-  source.dispatchEvent(new CustomEvent("cp-action", { bubbles: true, detail: { action, args } }));
+function button(content, label, onClick) {
+  const made = element("button", { type: "button", title: label, "aria-label": label }, content);
+  made.addEventListener("click", (event) => event.detail > 1 && !made.dataset.repeats ? null : onClick());
+  // Safari gives a button no focus, so a press would close its menu before the click.
+  made.addEventListener("mousedown", (event) => event.preventDefault());
+  return made;
+}
+
+/** Ask the panel that holds `source` to run one of its actions. Gives the bytes of its answer. */
+function request(source, action, args = {}, options = {}) {
+  const detail = { message: { action, args }, options };
+  source.dispatchEvent(new CustomEvent("cp-action", { bubbles: true, detail }));
+  return detail.answer;
 }
 
 /** Make the children of `shown` like those of `wanted`, keeping focus, scroll and drawn figures. */
 function morph(shown, wanted, keepValues = false) {
-  const keyOf = (node) => `${node.nodeName} ${node.dataset?.key ?? ""}`;
-  const wantedKeys = new Set([...wanted.childNodes].map(keyOf));
-  for (const child of [...shown.childNodes]) if (!wantedKeys.has(keyOf(child))) child.remove();
-  let next = shown.firstChild;
-  for (const child of [...wanted.childNodes]) {
-    // White space between tags must not decide which elements pair up.
-    while (next?.nodeType === Node.TEXT_NODE && child.nodeType !== Node.TEXT_NODE) {
-      next = next.nextSibling;
-      (next?.previousSibling ?? shown.lastChild).remove();
-    }
-    if (next && keyOf(next) === keyOf(child)) {
-      morphNode(next, child, keepValues);
-      next = next.nextSibling;
-    } else {
-      shown.insertBefore(child, next);
-    }
+  // Idiomorph pairs elements by id. A data-key need only differ from those beside it.
+  shown.keyPrefix ??= `cp${Math.random()}`;
+  for (const keyed of wanted.querySelectorAll("[data-key]")) {
+    keyed.id = `${keyed.parentElement?.closest("[data-key]")?.id ?? shown.keyPrefix}/${keyed.dataset.key}`;
   }
-  while (next) {
-    const surplus = next;
-    next = next.nextSibling;
-    surplus.remove();
-  }
+  const beforeNodeMorphed = (old, fresh) => {
+    if (!old.localName?.startsWith("cp-")) return true;
+    // These elements draw their own content.
+    for (const { name, value } of fresh.attributes) if (old.getAttribute(name) !== value) old.setAttribute(name, value);
+    return false;
+  };
+  const beforeAttributeUpdated = (name, old) => {
+    if (name === "value" && old.matches("input, textarea")) return false; // left to showValue
+    return name !== "open" && !(keepValues && (name === "checked" || name === "selected"));
+  };
+  const afterNodeMorphed = (old, fresh) => keepValues || (old.matches?.("input, select, textarea") && showValue(old, fresh.value));
+  const callbacks = { beforeNodeMorphed, beforeAttributeUpdated, afterNodeMorphed };
+  Idiomorph.morph(shown, wanted, { morphStyle: "innerHTML", restoreFocus: false, callbacks });
 }
 
-function morphNode(shown, wanted, keepValues) {
-  if (shown.nodeType !== Node.ELEMENT_NODE) {
-    if (shown.nodeValue !== wanted.nodeValue) shown.nodeValue = wanted.nodeValue;
-    return;
-  }
-  const drawsItself = shown.localName.startsWith("cp-");
-  // A field's value is left to showValue: setting the attribute would lose the selection.
-  const isLocal = (name) =>
-    name === "open" || (name === "value" && shown.localName === "input") || (drawsItself && !/^(data-|aria-label|class)/.test(name));
-  const value = wanted.value;
-  for (const name of shown.getAttributeNames()) {
-    if (!wanted.hasAttribute(name) && !isLocal(name)) shown.removeAttribute(name);
-  }
-  for (const { name, value } of wanted.attributes) {
-    if (shown.getAttribute(name) !== value && !isLocal(name)) shown.setAttribute(name, value);
-  }
-  if (!drawsItself) morph(shown, wanted, keepValues);
-  if (!keepValues && shown.matches("input, select, textarea")) showValue(shown, wanted, value);
-}
-
-function showValue(field, wanted, value) {
-  if (field.isBeingEdited || field.type === "file") return;
-  field.checked = wanted.checked;
-  if (field.value === value) return;
+function showValue(field, value) {
+  if (field.isBeingEdited || field.type === "file" || field.value === value) return;
   const wasSelected = field.selectionStart === 0 && field.selectionEnd === field.value.length;
   field.value = value;
   if (wasSelected && field === document.activeElement) field.select();

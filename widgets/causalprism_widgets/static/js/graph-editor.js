@@ -31,7 +31,9 @@ class GraphEditor extends Graph {
       ["−", "Zoom out", () => this.#zoom(1 / 1.3)],
       ["⤢", "Fit to the window", () => this.redraw(true)],
     ];
-    this.append(element("div", { class: "cp-zoom" }, tools.map((tool) => button(...tool))));
+    const buttons = tools.map((tool) => button(...tool));
+    for (const one of buttons) one.dataset.repeats = true;
+    this.append(element("div", { class: "cp-zoom" }, buttons));
   }
 
   /** A node that was added by a button or by undo may lie outside the view. */
@@ -245,14 +247,6 @@ class GraphEditor extends Graph {
     };
     this.redraw();
   }
-}
-
-function button(text, label, onClick) {
-  const made = element("button", { type: "button", title: label, "aria-label": label }, text);
-  made.addEventListener("click", onClick);
-  // Safari gives a button no focus, so a press would close the menu before the click.
-  made.addEventListener("mousedown", (event) => event.preventDefault());
-  return made;
 }
 
 defineOnce("cp-graph-editor", GraphEditor);

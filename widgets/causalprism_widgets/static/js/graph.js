@@ -62,7 +62,9 @@ class Graph extends HTMLElement {
         },
       ]),
     );
-    morph(this.svg, element("svg", {}, this.drawings()));
+    const wanted = new DocumentFragment();
+    wanted.append(...this.drawings().filter(Boolean));
+    morph(this.svg, wanted);
   }
 
   drawings() {

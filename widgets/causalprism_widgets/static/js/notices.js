@@ -1,4 +1,4 @@
-// One message at a time, at the foot of the window. An error stays until the user moves on.
+// One message at a time, at the foot of the window. An error or a warning stays until the user moves on.
 
 const NOTICE_SECONDS = 7;
 const TIME_TO_SEE_MS = 1200;
@@ -6,12 +6,16 @@ const TIME_TO_SEE_MS = 1200;
 function showNotice({ text, kind }) {
   document.querySelector(".cp-notice")?.remove();
   const close = element("button", { type: "button", "aria-label": "Dismiss" }, "×");
-  const role = kind === "error" ? "alert" : "status";
+  const role = kind === "info" ? "status" : "alert";
   const notice = element("div", { class: `cp cp-notice ${kind}`, role }, element("span", {}, text), close);
   notice.shownAt = performance.now();
   close.addEventListener("click", () => notice.remove());
-  if (kind !== "error") setTimeout(() => notice.remove(), NOTICE_SECONDS * 1000);
+  if (kind === "info") setTimeout(() => notice.remove(), NOTICE_SECONDS * 1000);
   document.body.append(notice);
+  // As a popover it is seen above a panel that is being presented.
+  notice.popover = "manual";
+  notice.showPopover();
+  return notice;
 }
 
 function dismissOldNotice() {

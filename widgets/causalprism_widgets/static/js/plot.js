@@ -5,19 +5,34 @@ const PLOT_CONFIG = { displaylogo: false, typesetMath: false, displayModeBar: fa
 // A long handout draws each figure as it scrolls near, or when it is printed.
 const MOST_PLOTS_AT_ONCE = 40;
 
+// The colours of palette.py that a dark theme replaces, each by a variable of base.css.
+const THEMED = { white: "--card", "#1b2233": "--ink", "#5b6579": "--muted", "#e1e5ed": "--line", "#f3f5f9": "--page", "#4740c8": "--accent", "#cdd3de": "--stray", "#332288": "--indigo" };
+
+/** Wait until the page has been painted, and no click is on its way to the kernel or back. */
+async function pageAtRest(patience = 400) {
+  const until = performance.now() + patience;
+  do {
+    if (!document.hidden) await new Promise(requestAnimationFrame);
+    await new Promise((resolve) => setTimeout(resolve));
+  } while (document.querySelector(".cp[aria-busy]") && performance.now() < until && !document.hidden);
+}
+
 class Plot extends HTMLElement {
   static observedAttributes = ["data-figure"];
   #sizes = new ResizeObserver(() => this.#schedule());
+  #themes = new MutationObserver(() => this.#schedule());
   #drawn = "";
   #waiting = false;
 
   connectedCallback() {
     this.#sizes.observe(this);
+    this.#themes.observe(document.body, { attributeFilter: ["data-jp-theme-light"] });
     this.#schedule();
   }
 
   disconnectedCallback() {
     this.#sizes.disconnect();
+    this.#themes.disconnect();
     if (this.#drawn) window.Plotly.purge(this.firstChild);
     this.#drawn = "";
   }
@@ -32,7 +47,7 @@ class Plot extends HTMLElement {
     this.#waiting = true;
     this.setAttribute("aria-busy", "true");
     await window.causalprismPlotly;
-    await new Promise((resolve) => setTimeout(resolve));
+    await pageAtRest();
     if (document.getElementsByTagName("cp-plot").length > MOST_PLOTS_AT_ONCE) await this.#isNeeded();
     this.#waiting = false;
     try {
@@ -60,14 +75,20 @@ class Plot extends HTMLElement {
 
   async #draw() {
     const [width, height] = [this.clientWidth, this.clientHeight];
-    const wanted = `${width} ${height} ${this.dataset.figure}`;
+    const style = getComputedStyle(this);
+    const wanted = `${width} ${height} ${style.colorScheme} ${this.dataset.figure}`;
     if (!width || !height || wanted === this.#drawn) return;
     if (!this.#drawn) this.replaceChildren(element("div"));
-    const { data, layout } = JSON.parse(this.dataset.figure);
+    const { data, layout } = JSON.parse(this.dataset.figure, style.colorScheme === "dark" ? inTheme(style) : null);
     const drawing = window.Plotly.react(this.firstChild, data, { ...layout, width, height }, PLOT_CONFIG);
     this.#drawn = wanted;
     await drawing;
   }
+}
+
+function inTheme(style) {
+  const themed = (colour) => (Object.hasOwn(THEMED, colour) ? style.getPropertyValue(THEMED[colour]) : colour);
+  return (key, value) => (!/color/.test(key) ? value : Array.isArray(value) ? value.map(themed) : themed(value));
 }
 
 defineOnce("cp-plot", Plot);

@@ -3,27 +3,27 @@
 // A server closes the socket, without a word, on a message above its limit of 10 MB by default.
 const PIECE_BYTES = 4 * 2 ** 20;
 
-/** Send a file in pieces, and then ask for `action` with it. */
-async function upload(channel, file, { action, args }, limit) {
+/** Send `files` in pieces, and then ask for the action, which gets each under its key. */
+async function upload(channel, files, message, limit) {
   const megabytes = (bytes) => `${(bytes / 1e6).toLocaleString("en", { maximumFractionDigits: 1 })} MB`;
-  if (file.size > limit) {
-    const text = `${file.name} is ${megabytes(file.size)}; the limit for an upload is ${megabytes(limit)}.`;
-    return showNotice({ text, kind: "error" });
-  }
-  const id = `${Date.now()} ${Math.random()}`;
+  const uploads = {};
+  let waiting;
   try {
-    for (let start = 0; start < file.size; start += PIECE_BYTES) {
-      if (start) showNotice({ text: `Uploading ${file.name}: ${Math.round((100 * start) / file.size)}%`, kind: "info" });
-      await channel.send({ piece: id }, [await file.slice(start, start + PIECE_BYTES).arrayBuffer()]);
+    for (const [role, file] of Object.entries(files)) {
+      if (file.size > limit) throw Error(`${file.name} is ${megabytes(file.size)}; the limit for an upload is ${megabytes(limit)}.`);
+      const { id } = (uploads[role] = { id: `${Math.random()}`, name: file.name });
+      for (let start = 0; start < file.size; start += PIECE_BYTES) {
+        if (start) showNotice({ text: `Uploading ${file.name}: ${Math.round((100 * start) / file.size)}%`, kind: "info" });
+        const piece = file.slice(start, start + PIECE_BYTES).arrayBuffer();
+        await channel.send({ piece: id }, [await piece.catch(({ message }) => Promise.reject(Error(`${file.name} could not be read: ${message}`)))]);
+      }
+      if (file.size > PIECE_BYTES) waiting = showNotice({ text: `Reading ${file.name}…`, kind: "info" });
     }
   } catch (error) {
-    showNotice({ text: `${file.name} could not be read: ${error.message}`, kind: "error" });
-    return channel.send({ discard: id });
+    showNotice({ text: error.message, kind: "error" });
+    return Promise.all(Object.values(uploads).map(({ id }) => channel.send({ discard: id })));
   }
-  if (file.size > PIECE_BYTES) showNotice({ text: `Reading ${file.name}…`, kind: "info" });
-  const waiting = document.querySelector(".cp-notice.info");
-  await channel.send({ action, args, upload: { id, name: file.name } });
-  waiting?.remove();
+  return channel.send({ ...message, uploads }).finally(() => waiting?.remove());
 }
 
 function download(name, bytes) {

@@ -10,7 +10,7 @@ function openChannel(model) {
   const channel = {
     send(content, buffers = [], { quietly = false } = {}) {
       const id = `${prefix} ${count++}`;
-      const text = "No answer yet. If the kernel has stopped, reload the page: the Workbench keeps its draft.";
+      const text = "No answer yet. Python is busy, or has stopped.";
       const worry = setTimeout(() => quietly || showNotice({ text, kind: "info" }), PATIENCE_MS);
       model.send({ ...content, id }, undefined, buffers);
       return new Promise((resolve) => waiting.set(id, resolve)).finally(() => {
@@ -44,11 +44,10 @@ function render({ model, el }) {
   }
 
   async function whileBusy(work) {
-    dismissOldNotice();
     el.setAttribute("aria-busy", "true");
     pending++;
     try {
-      await work();
+      return await work();
     } finally {
       if (!--pending) {
         paint();
@@ -57,14 +56,19 @@ function render({ model, el }) {
     }
   }
 
-  const run = (message) => whileBusy(() => channel.send(message));
-  const sendFile = (file, message) => whileBusy(() => upload(channel, file, message, model.get("upload_limit")));
+  /** `quietly` is for a request that the user did not make. */
+  function run(message, { files = {}, quietly = false } = {}) {
+    if (quietly) return channel.send(message, [], { quietly });
+    dismissOldNotice();
+    return whileBusy(() => upload(channel, files, message, model.get("upload_limit")));
+  }
 
   /** For a slider: one request at a time, and then only its newest value. */
   function runLatest(message) {
     const isRunning = latest;
     latest = message;
     if (isRunning) return;
+    dismissOldNotice();
     whileBusy(async () => {
       for (let sent = null; sent !== latest; ) await channel.send((sent = latest));
       latest = null;
@@ -79,12 +83,15 @@ function render({ model, el }) {
   // These keep MathJax away from users' names, and JupyterLab's shortcuts away from their typing.
   el.classList.add("cp", "tex2jax_ignore", "mathjax_ignore");
   el.dataset.lmSuppressShortcuts = "true";
-  attachControls(el, { run, runLatest, sendFile }, stop.signal);
+  attachControls(el, { run, runLatest }, stop.signal);
   for (const [event, listener] of Object.entries(listeners)) model.on(event, listener);
+  // A notebook shows the state of its kernel itself.
+  if ("voila" in document.body.dataset) watchConnection(model.widget_manager.kernel, model.get("relaunch"));
   paint();
   if (model.get("notice").kind === "error") showNotice(model.get("notice"));
   return () => {
     stop.abort();
+    el.stopPresenting?.();
     for (const [event, listener] of Object.entries(listeners)) model.off(event, listener);
   };
 }
