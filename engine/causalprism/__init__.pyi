@@ -1,3 +1,4 @@
+from .analysis.annotations import annotate as annotate
 from .analysis.mixtures import disentangle as disentangle
 from .analysis.mixtures import disentangle_conditions as disentangle_conditions
 from .columns.experiment import match_tables as match_tables

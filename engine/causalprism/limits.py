@@ -7,6 +7,8 @@ from causalprism.errors import InputError
 UPLOAD_BYTES = 200 * 10**6
 UNPACKED_BYTES = 10**9
 PARQUET_CELLS = 2 * 10**8
+EMPTY_SHEET_CELLS = 10**6
+GENE_CELLS = 2 * 10**8
 CONDITIONS = 5_000
 NODES = 2_000
 CPD_CELLS = 10**7

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import causalprism as cp
+from causalprism.arrays import MISSING
 from causalprism.formats.tables.writing import table_to_xlsx
 
 CASES = Path(__file__).parent / "cases"
@@ -29,6 +30,11 @@ MODELS = {
 } | {
     "g.dagitty": b'dag {\nbb="0,0,1,1"\nA [pos="1,2"]\n"a b" -> {B C}\nA <- B\n}',
     "arrows.txt": b'A -> B -> C\n"D" <- A; E\n',
+    "g.dot": b'digraph { edge [dir=back]; 0 [label="A"]; subgraph s { 0 -> {B C} } }',
+    "g.gml": (CASES / "graphs" / "dowhy.gml").read_bytes(),
+    "g.graphml": (CASES / "graphs" / "networkx.graphml").read_bytes(),
+    "tetrad.txt": (CASES / "graphs" / "tetrad.txt").read_bytes(),
+    "matrix.csv": (CASES / "graphs" / "adjacency.csv").read_bytes(),
     "edges.csv": b"from,to,weight\nA,B,1\nB,C,2\n",
 }
 TABLES = {
@@ -72,8 +78,10 @@ def test_damaged_tables(name):
         try:
             table = cp.read_table(upload)
             counts = "n" if "n" in table.columns else None
-            seen = cp.match_tables(graph, table, table, levels=2, counts=counts).observations()
+            baseline = table.take(np.arange(len(table))[::-1])
+            seen = cp.match_tables(graph, table, baseline, levels=2, counts=counts).observations()
         except cp.InputError:
             continue
         assert len(seen.mixed) + seen.mixed.left_out <= len(table)
-        assert all(seen.mixed.codes[node.name].max() < len(node.states) for node in seen.network)
+        for node in seen.variables:
+            assert {*seen.mixed.codes[node.name]} <= {*range(len(node.states)), MISSING}

@@ -118,6 +118,58 @@ def test_every_truncation_is_refused(name):
             read(name, text[:end])
 
 
+GRAPHS = json.loads((CASES.parent / "graphs" / "expected.json").read_text())
+TETRAD = """Graph Nodes:\nA;B;C;Z\n\nGraph Edges:\n1. A --> B dd nl\n2. C <-- B\n3. A --> C
+
+Graph Attributes:\nScore: -5.1\n\nGraph Node Attributes:\nScore: [A: 1.0;B: 2.0]\n"""
+DOT = """strict digraph { n1 [label="A"]; gap [style=invis]; gap -> Z; n1 -> Z [style=invis]
+    subgraph cluster_x { label="X"; edge [dir=back]; C:w -> "B"; C -> n1 }
+    n1 -> B [arrowhead=tee]; Z [label=<<b>zed</b>>] }"""
+GML = """Creator "igraph"\nVersion 1\ngraph\n[ directed 1 node [ id 0 name "A" ] node [ id "B" ]
+    node [ id 2 label "C" ] node [ id 3 label "Z" ]
+    edge [ source 0 target "B" ] edge [ source "B" target 2 ] edge [ source 0 target 2 ] ]"""
+
+
+@pytest.mark.parametrize("name", GRAPHS)
+def test_shared_graphs(name):
+    expected, path = GRAPHS[name], CASES.parent / "graphs" / name
+    if "refused" in expected or "or_refused" in expected:
+        with pytest.raises(cp.InputError, match=r"one direction|could be a header"):
+            cp.read_graph(path)
+        return
+    graph = cp.read_graph(path)
+    assert (sorted(graph), sorted(map(list, graph.edges))) == (expected["nodes"], expected["edges"])
+
+
+def test_the_row_names_of_r_are_no_nodes():
+    graph = read("g.txt", '"from" "to"\n"1" "A" "B"\n"2" "B" "C"\n')
+    assert list(graph.edges) == [("A", "B"), ("B", "C")]
+
+
+def test_hugin_with_bare_states_and_percent():
+    network = read(
+        "n.net",
+        """net { name = bn; software = "aGrUM"; node_size = (50 50); }
+        node A { states = (lo hi ); label = "A"; } node B { states = (no yes ); }
+        potential ( A ) { data = ( 30 70); }
+        potential ( B | A ) { data = (( 0.9 0.1) % A=lo
+        ( 20 80)); }""",
+    )
+    for node, right in zip(network, cp.read_network(CASES / "default-row.bif"), strict=True):
+        assert node.states == right.states
+        np.testing.assert_allclose(node.cpd, right.cpd)
+
+
+def test_a_name_that_pgmpy_cannot_read_from_bif_is_told_of(tmp_path):
+    from pgmpy.readwrite import XMLBIFReader
+
+    network = cp.Network([cp.Node("blood pressure", ["lo", "hi"], cpd=[0.5, 0.5])])
+    with pytest.warns(UserWarning, match="'blood pressure'.*XMLBIF"):
+        cp.write_network(network, tmp_path / "n.bif")
+    cp.write_network(network, tmp_path / "n.xml")
+    assert_same_as_pgmpy(network, XMLBIFReader(str(tmp_path / "n.xml")).get_model())
+
+
 @pytest.mark.parametrize(
     ("name", "text"),
     [
@@ -126,6 +178,13 @@ def test_every_truncation_is_refused(name):
         ("g.dot", "digraph G { node [shape=box]; rankdir=LR; Z; A -> {B C}; B -> C [w=1] }"),
         ("g.txt", "# mine\nA -> B -> C\nC <- A\nZ\n"),
         ("g.txt", "A B {}\nB C {}\nA C {}\nZ\n"),
+        ("g.txt", "1. A -> B, B -> C\n- A --> C; Z"),
+        ("g.txt", '[1] "[Z][A][B|A][C|A:B]"'),
+        ("g.txt", TETRAD),
+        ("g.csv", "A,B,C,Z\n0,1,-0.5,0\n0,0,1,0\n0,0,0,0\n0,0,0,0\n"),
+        ("g.tsv", "Z\tA\tB\tC\nC\t0\t0\t0\t0\nB\t0\t0\t0\t1\nA\t0\t0\t1\t1\nZ\t0\t0\t0\t0\n"),
+        ("g.dot", DOT),
+        ("g.gml", GML),
         ("g.csv", "A,B\nB,C\nA,C\nZ\n"),
         ("g.csv", "Edges;;\nTo;weight;From\nB;1,5;A\nC;2;B\nC;2;A\n;;Z\n"),
         ("g.csv", '"","from","to"\n"1","A","B"\n"2","B","C"\n"3","A","C"\n"4","Z",""\n'),
@@ -145,6 +204,20 @@ def test_graphs(name, text):
         ("g.txt", "A -> B\nB -> A", "cycle"),
         ("rows.csv", "A,B,C\nx,y,z\n", "no edge list"),
         ("g.csv", "from,to\n", "no edges"),
+        ("g.txt", "rain -> wet\nWET -> slip", "'wet' and 'WET' may be one node"),
+        ("g.txt", "A -> B\nA, B -> C", "Line 2: .* not a node, nor edges"),
+        ("g.txt", "My graph of the garden\nA -> B", "Line 1: .* not a node"),
+        ("g.txt", "A -> B [weight=2]", "not a node"),
+        ("g.csv", "Source,Target,Type\nA,B,Undirected", "no direction"),
+        ("rows.csv", "id,group\n1,a\n2,a\n3,b\n", "id, group, could be a header"),
+        ("rows.csv", "1.5,2\n2,3.5\n", "looks like data"),
+        ("g.txt", 'dag { U [pos="1,2",latent]; U -> A; U -> B }', "U is marked as latent"),
+        ("g.dot", "digraph { A -> B [dir=both] }", "hidden confounder"),
+        ("g.dot", "digraph { A -> B [dir=both, arrowtail=odot] }", "leaves the cause open"),
+        ("g.dot", "digraph { A -> B [arrowhead=none] }", "no direction"),
+        ("g.dot", "graph { A -- B }", "no direction"),
+        ("g.dot", "digraph { A -> ", "not DOT"),
+        ("g.gml", GML.replace("directed 1", ""), "no direction"),
         ("rows.csv", "A,B\n" + "x,y\n" * 9, "looks like data"),
         ("n.net", "net {}\ndecision D { }", "D is of type 'decision'"),
         ("n.xdsl", '<smile><nodes><noisymax id="N"/></nodes></smile>', "N is of type 'noisymax'"),

@@ -1,7 +1,9 @@
 import datetime
 import gzip
 import io
+from pathlib import Path
 
+import networkx as nx
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -164,3 +166,81 @@ def test_texts_that_first_show_late_in_a_long_column_are_found(late):
 def test_a_lone_header_over_an_empty_line_has_no_rows():
     with pytest.raises(cp.InputError, match="no rows"):
         cp.read_table(cp.Upload("t.csv", b"x\n\n"))
+
+
+DIARIES = Path(__file__).parent / "cases" / "diaries"
+
+
+def test_a_title_of_several_cells_is_no_header():
+    table = cp.read_table(DIARIES / "libre.csv")
+    assert (table.columns[0], len(table.columns), table.place(0)) == ("Device", 8, "line 3")
+
+
+@pytest.mark.parametrize("title", ["Study,Site A", "Exported,2024-03-01", "Plate,4"])
+@pytest.mark.parametrize("body", ["1.5,20\n2.5,30\n", "low,yes\nhigh,no\n"])
+def test_a_title_as_wide_as_the_table_is_no_header(title, body):
+    table = read(f"{title}\nA,B\n{body * 12}")
+    assert (table.columns, len(table)) == (("A", "B"), 24)
+
+
+@pytest.mark.parametrize("first", ["S1,Low", "S1,NA", "rare,5", "(id),(mg/dL)"])
+def test_an_odd_first_row_does_not_unseat_the_header(first):
+    table = read(f"who,level\n{first}\n" + "".join(f"S{n},{n}\n" for n in range(2, 9)))
+    assert (table.columns, len(table)) == (("who", "level"), 8)
+
+
+@pytest.mark.parametrize(
+    "text", ["Ann,34\nBo,28\nCy,51\n", "yes,low\nno,low\nyes,high\n", "S1,2.5\nS2,3\nS3,1\n"]
+)
+def test_with_no_header_the_first_row_is_kept(text):
+    assert (read(text).has_header, len(read(text))) == (False, 3)
+    assert len(cp.read_table(DIARIES / "no-header.csv")) == 48
+
+
+def sheets(**contents):
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    for name, (rows, far) in contents.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+        if far:
+            sheet[far] = "note"
+    book.save(file)
+    return cp.Upload("book.xlsx", file.getvalue())
+
+
+TREATED, CONTROL = [["A"], *[["x"]] * 40, ["y"]], [["A"], ["x"], ["y"], ["y"]]
+
+
+def test_the_user_chooses_between_two_sheets_of_data():
+    book, graph = sheets(treated=(TREATED, ""), control=(CONTROL, "")), nx.DiGraph({"A": []})
+    with pytest.raises(cp.InputError, match=r"Pass sheet='treated' or sheet='control'"):
+        cp.match_tables(graph, book, book)
+    with pytest.raises(cp.InputError, match="baseline_sheet='control'"):
+        cp.match_tables(graph, book, book, sheet="treated")
+    with pytest.raises(cp.InputError, match="very same rows"):
+        cp.match_tables(graph, book, book, sheet="treated", baseline_sheet="treated")
+    with pytest.raises(cp.InputError, match="no sheet 'ctl'"):
+        cp.read_table(book, sheet="ctl")
+    read = cp.match_tables(graph, book, book, sheet="treated", baseline_sheet="Control").readings()
+    assert [one.columns[0].states for one in read] == [{"x": 1, "y": 2}, {"x": 40, "y": 1}]
+
+
+@pytest.mark.parametrize("far", ["K300", "ZZ100000"])
+def test_a_sheet_of_notes_does_not_beat_the_data(far):
+    assert len(cp.read_table(sheets(notes=([["Read me"]], far), data=(TREATED, "")))) == 41
+
+
+def test_a_cell_far_from_the_table_is_named():
+    with pytest.raises(cp.InputError, match="'data' reaches as far as XFD1000000"):
+        cp.read_table(sheets(data=(TREATED, "XFD1000000")))
+
+
+@pytest.mark.parametrize("name", ["again.csv", "again.xlsx"])
+def test_a_table_that_was_read_can_be_written_beside_its_neighbours(name, tmp_path, monkeypatch):
+    moved, replace = [], Path.replace
+    monkeypatch.setattr(Path, "replace", lambda old, new: moved.append(old) or replace(old, new))
+    cp.write_table(cp.read_table(read(CLEAN).frame), tmp_path / name)
+    assert cells(cp.read_table(tmp_path / name)) == CELLS
+    assert [draft.parent for draft in moved] == [tmp_path]  # so it inherits the folder's rights
+    assert [path.name for path in tmp_path.iterdir()] == [name]

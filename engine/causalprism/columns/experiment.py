@@ -10,8 +10,8 @@ from causalprism.columns.matching import Matched, code_variables, coding_notes
 from causalprism.columns.names import ColumnNames, Names, aliases
 from causalprism.columns.roles import Depth, Levels, Reading, assign_roles
 from causalprism.columns.samples import Part, TableReading, shared_bins
-from causalprism.errors import InputError
-from causalprism.formats.tables.reading import TableSource, read_table
+from causalprism.errors import InputError, OptionNeededError
+from causalprism.formats.tables.reading import Table, TableSource, read_table
 from causalprism.model.graphs import Graph, topological_order
 from causalprism.model.network import Network
 from causalprism.model.rows import Observations, Rows
@@ -122,9 +122,9 @@ def match_tables(
         depth=depth,
     )
     expect = [(aliases(reading.columns, node) or [node])[0] for node in nodes or ()]
-    tables = [read_table(mixed, name="The mixed table", expect=expect)]
+    tables = [read_table(mixed, sheet=sheet, name="The mixed table", expect=expect)]
     if baseline is not None:
-        tables.append(read_table(baseline, name="The baseline table", expect=expect))
+        tables.append(read_baseline(baseline, baseline_sheet, expect or tables[0].genes))
     split = split_conditions(tables, condition, control, needs_baseline=not known)
     if split.baseline is None and (levels or reading.covariates or depth or not known):
         why = "A graph has no CPDs" if not known else "The network's CPDs are over its own states"
@@ -160,6 +160,14 @@ def match_tables(
         notes=tuple(dict.fromkeys([*first, *notes])),
         unlabelled=split.unlabelled,
     )
+
+
+def read_baseline(source: TableSource, sheet: str | None, expect: Collection[str]) -> Table:
+    try:
+        return read_table(source, sheet=sheet, name="The baseline table", expect=expect)
+    except OptionNeededError as error:
+        answers = [answer._replace(option="baseline_sheet") for answer in error.answers]
+        raise OptionNeededError(error.cause, answers) from None
 
 
 def model_nodes(model: Network | Graph) -> list[str]:

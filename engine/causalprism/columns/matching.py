@@ -68,7 +68,7 @@ class Matched:
 
     def _spare(self) -> list[Cells]:
         """The unused columns that could be counts. A long table shows enough in its first rows."""
-        head = self.table.take(np.arange(min(len(self.table), 2000)))
+        head = self.table.take(slice(2000))
         spare = (Cells(head, name) for name in self.unused[:50] if name not in head.repeated)
         return [cells for cells in spare if not is_identifier(cells)]
 
@@ -93,6 +93,8 @@ def code_variables(
             return coding.as_counts(name, columns)
         if name in wishes and (is_named or coding.needs_cutting(columns, wishes[name], states)):
             return coding.cut(coding.as_measurement(name, columns), wishes[name], weights)
+        if columns[0].name in tables[0].table.genes and not states:
+            return coding.as_measurement(name, columns)
         found = coding.as_found(name, columns, states, is_weighted=is_weighted)
         if name in roles.covariates:
             return replace(found, variable=replace(found.variable, is_covariate=True))

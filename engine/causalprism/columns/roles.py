@@ -69,6 +69,13 @@ def assign_roles(
     named = [reading.condition, reading.counts, depth, *covariates]
     taken = {names.find(name) for name in named if name}
     may_be_counts = bool(depth) or (may_be_counts and reading.depth is None)
+    if table.genes:  # an AnnData says which columns are genes, and whether they are counts
+        depth = depth or (table.depth if may_be_counts else None)
+        in_both = {*tables[-1].genes} - taken
+        nodes = [gene for gene in table.genes if gene in in_both] if nodes is None else nodes
+        if not nodes or bool(table.depth) != bool(tables[-1].depth):
+            raise InputError("The baseline must hold the same genes, as the same kind of values.")
+        return Roles(list(nodes), covariates, list(table.genes) if depth else [], depth, [])
     if nodes is not None and not may_be_counts:
         return Roles(list(nodes), covariates, [], None, [])
     given = {
@@ -76,9 +83,8 @@ def assign_roles(
     }
     if nodes is not None:
         given = {c: n for n, c in match_columns(table, nodes, reading.columns, ()).items()}
-    free = [
-        c for c in sample_of(table) if c.name not in taken and (c.name in given or may_be_node(c))
-    ]
+    sample = sample_of(table, at_random=nodes is None)
+    free = [c for c in sample if c.name not in taken and (c.name in given or may_be_node(c))]
     whole = [cells for cells in free if may_be_counts and cells.is_whole]
     notes = []
     if depth is None:

@@ -25,10 +25,10 @@ _LABEL = re.compile(
 )
 
 
-def sample_of(table: Table) -> list[Cells]:
-    """Each column, over some of the rows. Conditions come in blocks or in turns, so at random."""
+def sample_of(table: Table, *, at_random: bool = True) -> list[Cells]:
+    """Each column, over some of the rows. The first rows are quicker, but may be one condition."""
     rows = np.random.default_rng(0).choice(len(table), min(len(table), _SAMPLE_ROWS), replace=False)
-    sample = table.take(np.sort(rows))
+    sample = table.take(np.sort(rows) if at_random else slice(_SAMPLE_ROWS))
     return [Cells(sample, name) for name in table.columns if name not in table.repeated]
 
 
@@ -45,7 +45,7 @@ def likely_condition(table: Table, nodes: Collection[str]) -> str | None:
 
 
 def likely_nodes(table: Table) -> list[str]:
-    return [cells.name for cells in sample_of(table) if may_be_node(cells)]
+    return list(table.genes) or [cells.name for cells in sample_of(table) if may_be_node(cells)]
 
 
 def may_be_node(cells: Cells) -> bool:

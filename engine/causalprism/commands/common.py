@@ -9,7 +9,7 @@ import math
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -36,6 +36,8 @@ class PrintVersion(argparse.Action):
 
 def exit_status(run: Callable[[], object]) -> int:
     """Run a command. A refusal becomes one message on standard error."""
+    if sys.stdout is None:  # it was closed before the start, and files may still be wanted
+        sys.stdout = io.StringIO()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name must not end a finished solve
     try:
@@ -48,6 +50,9 @@ def exit_status(run: Callable[[], object]) -> int:
     except (InputError, OSError) as error:
         print(f"causalprism: {_message(error)}", file=sys.stderr)
         return REFUSED
+    except MemoryError:
+        print("causalprism: there is not enough memory for this input.", file=sys.stderr)
+        return REFUSED
     except KeyboardInterrupt:
         print("causalprism: interrupted.", file=sys.stderr)
         return INTERRUPTED
@@ -57,7 +62,7 @@ def exit_status(run: Callable[[], object]) -> int:
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
     """A callback that draws a bar if standard error is a terminal and the work takes a while."""
-    if not sys.stderr.isatty():
+    if sys.stderr is None or not sys.stderr.isatty():
         yield silent
         return
     from tqdm import tqdm
@@ -75,6 +80,13 @@ def progress_bar() -> Iterator[Progress]:
 def print_json(value: object) -> None:
     """Print strict JSON, in which NaN and infinity are null."""
     print(json.dumps(_plain(value), indent=2, allow_nan=False))
+
+
+def save_all(*saves: Callable[[], object]) -> None:
+    """Run each, so that one output that fails does not take the others with it."""
+    with ExitStack() as stack:
+        for save in reversed(saves):
+            stack.callback(save)
 
 
 def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str | None]) -> None:

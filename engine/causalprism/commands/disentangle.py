@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from causalprism.commands import common
 from causalprism.errors import InputError
@@ -134,19 +134,18 @@ def run(options: argparse.Namespace) -> None:
             baseline_sheet=options.baseline_sheet,
         )
         experiment = match_tables(model, mixed, options.baseline, **reading.options())
-        results = solve_conditions(experiment, progress=progress, **solving.options())
-    try:
-        if options.table is not None:
-            write_table(conditions_frame(results), options.table)
         if options.rows is not None:
-            write_table(rows_frame(results, experiment), options.rows)
-        recipe = Recipe(*files, reading, solving)
-        write_report(results, recipe.inputs(), recipe.settings())
-    finally:  # a file that fails to save must not take the answer with it
-        if options.json:
-            common.print_json(_as_json(results, experiment))
-        else:
-            print(_as_text(results, experiment))
+            rows = sum(len(part.positions) for part in experiment.mixed.values())
+            require_table_suffix(options.rows, rows)
+        results = solve_conditions(experiment, progress=progress, **solving.options())
+    recipe = Recipe(*files, reading, solving)
+    saves = {
+        options.table: lambda: write_table(conditions_frame(results), options.table),
+        options.rows: lambda: write_table(rows_frame(results, experiment), options.rows),
+        options.report: lambda: write_report(results, recipe.inputs(), recipe.settings()),
+    }
+    show = _print_json if options.json else _print_text
+    common.save_all(*(saves[path] for path in saves if path), lambda: show(results, experiment))
 
 
 def _pair(text: str) -> str:
@@ -179,7 +178,7 @@ def _levels(entries: list[tuple[str, int]]) -> Levels:
     return levels.get("", levels or None)
 
 
-def _as_json(results: Mapping[str, Result], experiment: Experiment) -> dict[str, Any]:
+def _print_json(results: Mapping[str, Result], experiment: Experiment) -> None:
     from dataclasses import asdict
 
     from causalprism.version import __version__
@@ -188,17 +187,19 @@ def _as_json(results: Mapping[str, Result], experiment: Experiment) -> dict[str,
     # A histogram of each gene in each of a screen's conditions would dwarf the answer.
     names = {one.name for one in experiment.variables if one.kind != "count"}
     tables = [asdict(reading) for reading in experiment.readings(names=names)]
-    return plain.get("", {"conditions": plain}) | {"tables": tables, "version": __version__}
+    answer = plain.get("", {"conditions": plain})
+    common.print_json(answer | {"tables": tables, "version": __version__})
 
 
-def _as_text(results: Mapping[str, Result], experiment: Experiment) -> str:
+def _print_text(results: Mapping[str, Result], experiment: Experiment) -> None:
     from dataclasses import replace
 
     if "" in results:
-        return repr(results[""])
+        print(repr(results[""]))
+        return
     # What holds for every condition is said once, at the end.
     blocks = []
     for name, result in results.items():
         own = tuple(note for note in result.notes if note not in experiment.notes)
         blocks.append(f"{name}\n{'-' * len(name)}\n{replace(result, notes=own)!r}")
-    return "\n\n".join([*blocks, "\n".join(experiment.notes)]).rstrip()
+    print("\n\n".join([*blocks, "\n".join(experiment.notes)]).rstrip())

@@ -4,7 +4,7 @@ import gzip
 import io
 import os
 import shutil
-import tempfile
+import uuid
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 
 from causalprism import limits
-from causalprism.errors import InputError
+from causalprism.errors import InputError, OptionNeededError
 
 _BEST_RATIO = 1032  # of deflate
 
@@ -73,6 +73,8 @@ def naming(name: str) -> Iterator[None]:
     """Put the name of a file, or of a place in it, before any refusal."""
     try:
         yield
+    except OptionNeededError as error:
+        raise OptionNeededError(f"{name}: {error.cause}", error.answers) from error
     except InputError as error:
         raise InputError(f"{name}: {error}") from error
 
@@ -85,12 +87,15 @@ def write_file(path: str | os.PathLike[str], data: bytes) -> None:
             target.write_bytes(data)  # a pipe or a device, which must not be replaced
             return
         target = target.resolve()
-        with tempfile.TemporaryDirectory(dir=target.parent) as folder:
-            draft = Path(folder, target.name)
+        # A file from a private temporary folder would stay private on Windows.
+        draft = target.with_name(f".{uuid.uuid4().hex}.part")
+        try:
             draft.write_bytes(data)
             if target.exists():
                 shutil.copymode(target, draft)
             draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from error
 

@@ -2,33 +2,33 @@
 
 import math
 import re
+from decimal import Context, Decimal, localcontext
 
 from causalprism.errors import InputError
+from causalprism.formats.spelling import number
 
 
 def parse_number(text: str) -> float:
-    """``0.25``, ``0,25``, ``1/4``, ``25%`` or ``2.5e-1``."""
-    plain = text.strip().replace("−", "-").replace(",", ".")
-    top, slash, bottom = plain.removesuffix("%").partition("/")
-    try:
-        value = float(top) / (float(bottom) if slash else 1) / (100 if plain.endswith("%") else 1)
-    except (ValueError, ZeroDivisionError):
-        value = math.nan
+    """``0.25``, ``0,25``, ``1/4``, ``25%``, ``2.5e-1`` or ``2^-2``."""
+    value = _value(text)
     if not math.isfinite(value):
         raise InputError(f"“{text.strip()}” is not a number. Type one such as 0.25, 1/4 or 25%.")
-    return value + 0.0
+    return float(value) + 0.0
 
 
 def parse_whole_number(text: str) -> int:
     """``10000``, ``10,000``, ``1e4`` or ``2^14``."""
-    plain = re.sub(r"[,_\s](?=\d{3}(\D|$))", "", text.strip())
-    base, caret, power = plain.replace("**", "^").partition("^")
-    if plain.isdecimal() and len(plain) < 30:
-        return int(plain)
-    try:
-        value = math.pow(float(base), float(power) if caret else 1)
-    except (ValueError, OverflowError):
-        value = math.nan
-    if not value.is_integer():
+    value = _value(re.sub(r"[,_\s](?=\d{3}(\D|$))", "", text.strip()))
+    if not math.isfinite(value) or value != int(value):
         raise InputError(f"“{text.strip()}” is not a whole number, such as 10000, 1e4 or 2^14.")
     return int(value)
+
+
+def _value(text: str) -> Decimal:
+    first, *rest = re.split(r"(/|\^|\*\*)", text.strip().removesuffix("%"), maxsplit=1)
+    left, right = number(first), number(rest[1] if rest else "1")
+    if left is None or right is None:
+        return Decimal("NaN")
+    with localcontext(Context(prec=40, traps=[])):
+        value = left / right if "/" in rest else left**right
+        return value / 100 if text.strip().endswith("%") else value

@@ -2,12 +2,14 @@
 
 import os
 import re
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 
 from causalprism.errors import InputError
-from causalprism.formats.networks.bif import network_from_bif, network_to_bif
+from causalprism.formats.networks.bif import bif_caveat, network_from_bif, network_to_bif
 from causalprism.formats.networks.dagitty import graph_from_dagitty, graph_to_dagitty
+from causalprism.formats.networks.drawings import graph_from_dot, graph_from_gml, graph_from_graphml
 from causalprism.formats.networks.edges import graph_from_edge_rows, graph_from_edge_text
 from causalprism.formats.networks.hugin import network_from_hugin
 from causalprism.formats.networks.markup import network_from_xml, network_to_xmlbif
@@ -20,7 +22,18 @@ from causalprism.model.node import distinct_names
 from causalprism.phrases import listing
 
 NETWORK_SUFFIXES = (".bif", ".xmlbif", ".bifxml", ".xml", ".net", ".xdsl", ".json")
-GRAPH_SUFFIXES = (".dagitty", ".dag", ".dot", ".gv", ".txt", ".csv", ".tsv", ".xlsx")
+GRAPH_SUFFIXES = (
+    ".dagitty",
+    ".dag",
+    ".dot",
+    ".gv",
+    ".gml",
+    ".graphml",
+    ".txt",
+    ".csv",
+    ".tsv",
+    ".xlsx",
+)
 
 
 def read_model(source: Source) -> Network | Graph:
@@ -48,7 +61,7 @@ def read_network(source: Source) -> Network:
 
 
 def read_graph(source: Source) -> Graph:
-    """The graph in a network file, in DAGitty code or in an edge list."""
+    """The graph in a network file, or in any file that holds a graph alone."""
     model = read_model(source)
     return model.graph if isinstance(model, Network) else model
 
@@ -67,7 +80,10 @@ def network_text(model: Network | Graph, suffix: str) -> str:
 
 def write_network(model: Network | Graph, path: str | os.PathLike[str]) -> None:
     """Save as .bif, .xmlbif, .json, .py or .dagitty, whichever ``path`` ends in."""
-    write_file(path, network_text(model, Path(path).suffix.lower()).encode())
+    suffix = Path(path).suffix.lower()
+    write_file(path, network_text(model, suffix).encode())
+    if suffix == ".bif" and isinstance(model, Network) and (caveat := bif_caveat(model)):
+        warnings.warn(caveat, stacklevel=2)
 
 
 def _network_from_json(text: str) -> Network:
@@ -95,11 +111,14 @@ _WRITERS: dict[str, Callable[[Network], str]] = {
 _Reader = Callable[[str], Network | Graph]
 _COMMENTS = r"(?:\s|(?://|%|#)[^\r\n]*|/\*[\s\S]*?\*/)*+"
 _FORMATS: list[tuple[_Reader, str, tuple[str, ...]]] = [
+    (graph_from_graphml, r"(<[?!][^>]*>\s*)*+<graphml", (".graphml",)),
     (network_from_xml, r"<[?!a-z]", (".xml", ".xmlbif", ".bifxml", ".xdsl")),
     (_network_from_json, r"\{", (".json",)),
     (network_from_bif, r"(network|variable)\b[^{\r\n]*+\s*+\{", (".bif",)),
     (network_from_hugin, r"(net|(class|node)\s+\w+)\s*\{", (".net", ".oobn")),
-    (graph_from_dagitty, r"(strict\s+)?(p?dag|[mp]ag|(di)?graph)\b[^{\r\n]*+\s*+\{", (".dagitty",)),
+    (graph_from_dagitty, r"(p?dag|[mp]ag)\b[^{\r\n]*+\s*+\{", (".dagitty",)),
+    (graph_from_gml, r"((creator|version)\b.*\s*)*+graph\s*\[", (".gml",)),
+    (graph_from_dot, r"(strict\s+)?(di)?graph\b[^{\r\n]*+\s*+\{", (".dot", ".gv")),
 ]
 
 

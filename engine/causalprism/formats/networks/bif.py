@@ -49,6 +49,17 @@ def network_to_bif(network: Network) -> str:
     return "\n".join([*lines, ""])
 
 
+def bif_caveat(network: Network) -> str:
+    """What to tell someone who saves ``network`` as BIF, if anything."""
+    names = [name for node in network for name in (node.name, *node.states)]
+    if odd := [name for name in dict.fromkeys(names) if not _SAFE_BARE.fullmatch(name)]:
+        return (
+            f"pgmpy and some other programs cannot read names such as {listing(map(repr, odd))} "
+            "from a BIF file. For them, save the network as XMLBIF."
+        )
+    return ""
+
+
 def _written(names: Sequence[str]) -> str:
     return ", ".join(name if _SAFE_BARE.fullmatch(name) else parsing.quoted(name) for name in names)
 

@@ -9,18 +9,17 @@ from lark import Token
 from causalprism import limits
 from causalprism.errors import InputError
 from causalprism.formats.networks import parsing
-from causalprism.formats.networks.parsing import Branch, branches, on_line, unquoted
+from causalprism.formats.networks.parsing import Branch, branches, directed, on_line, unquoted
 from causalprism.model.graphs import Graph
 
 _SAFE_BARE = re.compile(r"[A-Za-z0-9_.]+")
-_DOT_DEFAULTS = ("graph", "node", "edge")
 
 
 def graph_from_dagitty(text: str) -> Graph:
     tree = parsing.parse("dagitty", text, "DAGitty code")
     graph: Graph = nx.DiGraph()
     try:
-        _add_paths(graph, tree, is_dot="digraph" in map(str.lower, parsing.tokens(tree)))
+        _add_paths(graph, tree)
     except RecursionError:
         raise InputError("The braces are nested too deeply.") from None
     return graph
@@ -32,16 +31,18 @@ def graph_to_dagitty(graph: Graph) -> str:
     return "\n".join(["dag {", *written.values(), *edges, "}", ""])
 
 
-def _add_paths(graph: Graph, group: Branch, *, is_dot: bool) -> list[str]:
+def _add_paths(graph: Graph, group: Branch) -> list[str]:
     """Add the nodes and edges inside a pair of braces, and return those nodes."""
     members: dict[str, None] = {}
     for path in branches(group, "path"):
         ends = []
+        for marks in branches(path, "marks"):
+            path.children.remove(marks)
+            if re.search(r"[\[,\s](latent|unobserved)\s*[],]", parsing.tokens(marks)[0]):
+                raise parsing.hidden_node(unquoted(str(path.children[0])))
         for end in path.children[::2]:
             if not isinstance(end, Token):
-                ends.append(_add_paths(graph, end, is_dot=is_dot))
-            elif is_dot and end in ("subgraph", *_DOT_DEFAULTS):
-                ends.append([])
+                ends.append(_add_paths(graph, end))
             else:
                 ends.append([unquoted(end)])
                 graph.add_node(unquoted(end))
@@ -53,13 +54,3 @@ def _add_paths(graph: Graph, group: Branch, *, is_dot: bool) -> list[str]:
                 with on_line(arrow):
                     graph.add_edge(*directed(left, arrow, right))
     return list(members)
-
-
-def directed(left: str, arrow: str, right: str) -> tuple[str, str]:
-    """The parent and the child that an arrow joins."""
-    if arrow in ("->", "-->", "→"):
-        return left, right
-    if arrow in ("<-", "<--", "←"):
-        return right, left
-    why = "stands for a hidden confounder" if arrow == "<->" else "has no direction"
-    raise InputError(f"{left} {arrow} {right} {why}, which a causal network cannot have.")

@@ -1,4 +1,7 @@
-"""Edge lists: a line for each edge, as ``A -> B`` or as two columns."""
+"""Graphs as plain text or a table: arrows, Tetrad, bnlearn's model string, edges or a matrix.
+
+None of these declares itself, so text that could be something else is refused.
+"""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -7,85 +10,142 @@ import networkx as nx
 
 from causalprism import limits
 from causalprism.errors import InputError
-from causalprism.formats.networks.dagitty import directed
-from causalprism.formats.networks.parsing import unquoted
-from causalprism.formats.spelling import identifier
+from causalprism.formats.networks.parsing import directed, unquoted
+from causalprism.formats.sources import naming
+from causalprism.formats.spelling import folded, identifier, number
 from causalprism.formats.tables.delimited import text_rows
 from causalprism.model.graphs import Graph
 from causalprism.phrases import plural
 
-_ARROW = re.compile(r"(<->|--?>|<--?|→|←|(?<=\s)---?(?=\s))")
-_PARENT_HEADS = {"from", "source", "src", "parent", "cause", "regulator", "tail", "node1"}
+_ARROW = r"(?<=\s)(?:o-+[o>]?|<?-+o|---?)(?=\s)|<-+>|↔|-+>|<-+|→|←"
+_PIECE = re.compile(rf'("(?:[^"\\]|\\.)*")|({_ARROW})|([,;])|(.)')
+_MODEL_STRING = re.compile(r'\s*(?:\[1\] )?"?((?:\[[^][]+\]\s*)+)"?\s*')
+_PARENT_HEADS = {"from", "source", "src", "parent", "cause", "regulator", "tf", "tail", "node1"}
 _CHILD_HEADS = {"to", "target", "dst", "child", "effect", "destination", "head", "node2"}
-_FORMATS = (
-    "Networks are BIF, XMLBIF, NET, XDSL or JSON files; graphs are DAGitty code or edge lists."
-)
-
-NumberedRow = tuple[int, Sequence[str]]
+_REMEDY = "If it lists edges, head their two columns 'from' and 'to', or write each as A -> B."
 
 
 def graph_from_edge_text(text: str) -> Graph:
-    lines = [
-        "" if line.lstrip().startswith(("#", "```")) else line
-        for line in re.split("\r\n?|\n", text)
-    ]
+    lines = ["" if re.match(r"\s*(#|```)", line) else line for line in re.split("\r\n?|\n", text)]
     text = "\n".join(lines)
-    if not _ARROW.search(text):
+    if found := _MODEL_STRING.fullmatch(text):
+        families = [re.split(r"\s*[|:]\s*", one) for one in re.findall(r"\[(.*?)\]", found[1])]
+        edges = [(parent, child) for child, *parents in families for parent in parents]
+        return _graph([*(family[:1] for family in families), *edges])
+    if found := re.search(
+        r"(?s)Graph Nodes:\s*([^\n]*)\s*Graph Edges:(.*?)(?:\n\w[\w ]*:|$)", text
+    ):
+        # After an edge, Tetrad may note how sure it is.
+        listed = re.findall(r"(?m)^\s*\d+\.\s+(\S+)\s+(\S+)\s+(\S+)", found[2])
+        nodes = [[name] for name in re.split(r"[;,\s]+", found[1].strip())]
+        return _graph([*nodes, *(directed(*edge) for edge in listed)])
+    if not re.search(_ARROW, text):
         return graph_from_edge_rows(text_rows(text))
-    graph: Graph = nx.DiGraph()
-    for number, line in enumerate(lines, 1):
-        for statement in filter(str.strip, line.split(";")):
-            pieces = [piece.strip() for piece in _ARROW.split(statement)]
-            names = [unquoted(name) if name.endswith('"') else name for name in pieces[::2]]
-            if not all(names):
-                raise InputError(f"Line {number} has an arrow without a node at each end.")
-            _add_nodes(graph, names)
-            graph.add_edges_from(map(directed, names, pieces[1::2], names[1:]))
-    return graph
+    links: list[Sequence[str]] = []
+    for place, line in enumerate(lines, 1):
+        with naming(f"Line {place}"):
+            links += _arrow_links(re.sub(r"^\s*(\d+[.)]|[-*•])\s+(?=[\w\"])", "", line))
+    return _graph(links)
 
 
-def graph_from_edge_rows(numbered: Iterable[NumberedRow]) -> Graph:
-    """The graph of rows that name a parent and a child, or a node alone."""
-    rows = [
-        (line, [cell.strip() for cell in row]) for line, row in numbered if "".join(row).strip()
+def _arrow_links(line: str) -> list[Sequence[str]]:
+    """The nodes and edges of one line, such as ``A -> B -> C, D -> C``."""
+    paths = [[""]]
+    for quoted, arrow, comma, letter in _PIECE.findall(line):
+        paths += [[""]] if comma else []
+        paths[-1] += [arrow, ""] if arrow else []
+        paths[-1][-1] += quoted + letter
+    paths = [[piece.strip() for piece in path] for path in paths if "".join(path).strip()]
+    links: list[Sequence[str]] = []
+    for path in paths:
+        is_lone = len(path) == 1
+        name = r'".*"|[^][{}<>|=:\s]+' if is_lone else r'".*"|[^][{}<>|=:\t]+'
+        is_unclear = is_lone and re.search(_ARROW, line) and ";" not in line
+        if is_unclear or not all(re.fullmatch(name, piece) for piece in path[::2]):
+            raise InputError(f"{line.strip()[:60]!r} is not a node, nor edges such as A -> B.")
+        names = [unquoted(piece) for piece in path[::2]]
+        links += [*([name] for name in names), *map(directed, names, path[1::2], names[1:])]
+    return links
+
+
+def graph_from_edge_rows(numbered: Iterable[tuple[int, Sequence[str]]]) -> Graph:
+    """The graph of an adjacency table, or of rows that name a parent and a child or one node."""
+    by_line = {
+        line: [cell.strip() for cell in row] for line, row in numbered if "".join(row).strip()
+    }
+    rows = list(by_line.values())
+    for index, header in enumerate(rows[:30]):
+        if links := _headed_links(header, rows[index + 1 :]) or _matrix_links(
+            header, rows[index + 1 :]
+        ):
+            return _graph(links)
+    pairs = [tuple(cell for cell in row if cell not in ("", "{}")) for row in rows]  # networkx's {}
+    for line, pair in zip(by_line, pairs, strict=True):
+        if len(pair) > 2:
+            cells = plural(len(pair), "cell")
+            raise InputError(f"Line {line} has {cells}, so this is no edge list. {_REMEDY}")
+    if not any(len(pair) == 2 and identifier(pair[0]) not in _PARENT_HEADS for pair in pairs):
+        raise InputError("The file lists no edges, and is in no format of networks or graphs.")
+    has_decimals = any(re.fullmatch(r"-?\d+[.,]\d+", cell) for pair in pairs for cell in pair)
+    if has_decimals or 3 * len({*pairs}) <= 2 * len(pairs):
+        raise InputError(f"This looks like data, not a graph. {_REMEDY}")
+    later = {cell for pair in pairs[1:] for cell in pair}
+    if later and not later & {*pairs[0]} and "{}" not in rows[0]:
+        raise InputError(f"The first row, {', '.join(pairs[0])}, could be a header. {_REMEDY}")
+    return _graph(pairs)
+
+
+def _headed_links(header: list[str], body: list[list[str]]) -> list[Sequence[str]]:
+    if all(len(row) == len(header) + 1 and row[-1] for row in body):
+        header = ["", *header]  # R leaves row names unheaded
+    ends = [
+        next((place for place, cell in enumerate(header) if identifier(cell) in heads), None)
+        for heads in (_PARENT_HEADS, _CHILD_HEADS)
     ]
+    if None in ends:
+        return []
+    links: list[Sequence[str]] = []
+    for row in (row for row in body if row != header):
+        links.append([row[end] for end in ends if end is not None and end < len(row) and row[end]])
+        for cell in row if len(links[-1]) == 2 else ():
+            if re.fullmatch(_ARROW, cell) or cell.lower() in (
+                "undirected",
+                "--",
+                "---",
+                "o->",
+                "o-o",
+            ):
+                links[-1] = directed(links[-1][0], cell, links[-1][1])
+    return links
+
+
+def _matrix_links(header: list[str], body: list[list[str]]) -> list[Sequence[str]]:
+    """A cell that is not 0 is an edge from the node of its row to the node of its column."""
+    names = [cell for cell in header if cell][-len(body) :]
+    if len(names) != len(body) or len(body) < 2:
+        return []
+    is_labelled = {row[0] for row in body} == {*names}
+    links: list[Sequence[str]] = [[name] for name in names]
+    for place, row in enumerate(body):
+        parent, cells = (row[0], row[1:]) if is_labelled else (names[place], row)
+        weights = [number({"": "0", "false": "0", "true": "1"}.get(c.lower(), c)) for c in cells]
+        if None in weights or len(cells) < len(names) or any(cells[len(names) :]):
+            return []
+        links += [(parent, child) for child, weight in zip(names, weights, strict=False) if weight]
+    return links if is_labelled or all(number(name) is None for name in names) else []
+
+
+def _graph(links: Iterable[Sequence[str]]) -> Graph:
+    """The graph of nodes alone, and of parents with their children."""
     graph: Graph = nx.DiGraph()
-    pairs = _pairs(rows)
-    for pair in pairs:
-        _add_nodes(graph, pair)
-        if len(pair) == 2:
-            graph.add_edge(*pair)
-    if not graph.edges:
-        raise InputError(f"The file lists no edges. {_FORMATS}")
-    if 3 * len({*pairs}) <= 2 * len(pairs):
-        raise InputError(f"Its rows repeat, so this looks like data, not a graph. {_FORMATS}")
+    spellings: dict[str, str] = {}
+    for link in links:
+        for name in link:
+            if (first := spellings.setdefault(folded(name), name)) != name:
+                raise InputError(
+                    f"{first!r} and {name!r} may be one node. If so, spell them alike. If not, "
+                    "write the graph as dag { A -> B }, where case counts."
+                )
+        limits.require_within(limits.NODES, len(spellings), "nodes or more")
+        nx.add_path(graph, link)
     return graph
-
-
-def _pairs(rows: Sequence[NumberedRow]) -> list[tuple[str, ...]]:
-    """The cells under a header that names the two ends, or else every row's own."""
-    for index, (_, header) in enumerate(rows[:30]):
-        parents = [place for place, cell in enumerate(header) if identifier(cell) in _PARENT_HEADS]
-        children = [place for place, cell in enumerate(header) if identifier(cell) in _CHILD_HEADS]
-        if parents and children:
-            places = parents[0], children[0]
-            body = rows[index + 1 :]
-            return [tuple(row[p] for p in places if p < len(row) and row[p]) for _, row in body]
-    return _bare_pairs(rows)
-
-
-def _bare_pairs(rows: Sequence[NumberedRow]) -> list[tuple[str, ...]]:
-    pairs = []
-    for line, row in rows:
-        pairs.append(tuple(cell for cell in row if cell not in ("", "{}")))  # networkx adds {}
-        if len(pairs[-1]) > 2:
-            raise InputError(
-                f"Line {line} has {plural(len(pairs[-1]), 'cell')}, and no columns are headed "
-                f"'from' and 'to', so this is no edge list. {_FORMATS}"
-            )
-    return pairs
-
-
-def _add_nodes(graph: Graph, names: Iterable[str]) -> None:
-    graph.add_nodes_from(names)
-    limits.require_within(limits.NODES, len(graph), "nodes or more")

@@ -1,5 +1,7 @@
 """Hugin's NET format."""
 
+import re
+
 from causalprism.errors import InputError
 from causalprism.formats.networks import parsing
 from causalprism.formats.networks.parsing import Branch, States, branches, on_line, tokens, unquoted
@@ -30,7 +32,8 @@ def network_from_hugin(text: str) -> Network:
 
 
 def _states(block: Branch) -> list[str]:
-    labels = [unquoted(piece) for piece in _attribute(block, "states") if piece.startswith('"')]
+    written = re.findall(r'"(?:[^"\\]|\\.)*"|[^\s()]+', " ".join(_attribute(block, "states")))
+    labels = [unquoted(label) for label in written]  # pyAgrum puts no quotation marks
     values = _numbers(block, "state_values").split()
     # A numbered node leaves its labels blank.
     return values if len(values) == len(labels) and not any(labels) else labels

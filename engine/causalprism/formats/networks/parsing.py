@@ -112,6 +112,7 @@ def flat_node(states: States, name: str, parents: Sequence[str], text: str) -> N
     """A node whose CPD is written row after row, the last parent changing fastest."""
     rows, columns = family_shape(states, name, parents)
     cpd = probabilities(text, name, rows * columns).reshape(rows, columns)
+    cpd[np.abs(cpd.sum(axis=1) - 100) < 2] /= 100  # Hugin takes rows in percent
     return Node(name, states[name], parents, cpd=cpd)
 
 
@@ -133,4 +134,22 @@ def not_a_chance_node(name: str, kind: str) -> InputError:
     return InputError(
         f"Node {name} is of type {kind!r}. Only discrete chance nodes with a full table are read; "
         "convert or remove it in the program that made the file."
+    )
+
+
+def directed(left: str, arrow: str, right: str) -> tuple[str, str]:
+    """The parent and the child that an arrow joins."""
+    if re.fullmatch("-+>|→", arrow):
+        return left, right
+    if re.fullmatch("<-+|←", arrow):
+        return right, left
+    why = "stands for a hidden confounder" if re.fullmatch("<-+>|↔", arrow) else "has no direction"
+    why = "leaves the cause open" if re.search("[o@]", arrow) else why
+    raise InputError(f"{left} {arrow} {right} {why}. Give each edge one direction, or remove it.")
+
+
+def hidden_node(name: str) -> InputError:
+    return InputError(
+        f"Node {name} is marked as latent. No column can hold a hidden confounder or any other "
+        "unobserved node, so remove it from the graph."
     )

@@ -3,21 +3,22 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from causalprism.errors import InputError
-from causalprism.formats.spelling import MISSING_WORDS, identifier, number
+from causalprism.formats.spelling import identifier, is_missing, number
 
 HEAD_ROWS = 200
 """How many rows that are not empty decide a table's layout."""
 
-_DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}(?:[ T]\d.*)?")
+_VALUE = "0"
+_TIME = re.compile(r"(.*\W)?\d{1,4}([-/.]\d\d?[-/.]\d|:\d\d).*")
+_UNIT = re.compile(r"[(\[].*[)\]]|\S{0,4}[/%°]\S{0,3}")
 
 Row = Sequence[str]
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(NamedTuple):
     names: list[str] | None
     """The cells of the header, if there is one."""
     start: int
@@ -37,7 +38,7 @@ def find_layout(head: Sequence[Row], expect: Collection[str] = ()) -> Layout:
         if wanted <= {identifier(cell) for cell in row}:
             return Layout(row, places[first] + 1, first)
     first = _first_row(rows, places)
-    if _is_only_values(rows[first]):
+    if _is_data(rows[first], rows[first + 1 :]):
         return Layout(None, places[first], first)
     return Layout(rows[first], places[first] + 1, first)
 
@@ -59,26 +60,54 @@ def _first_row(rows: list[list[str]], places: list[int]) -> int:
             continue
         stands_apart = places[index + 1] > places[index] + 1 and len(rows) - index > 10
         may_be_title = not reaches_the_end or stands_apart or row[0].startswith("#")
-        if not may_be_title or _is_like_those_below(rows[index + 1], rows[index + 2 :]):
+        following = rows[index + 1]
+        fits = _fits(following, rows[index + 2 :])
+        is_unlike = not any(fits) and not any(_shape(cell) == _VALUE for cell in following)
+        units = [cell for cell in following if _UNIT.fullmatch(cell)]
+        is_units = units and all(len(cell) < 5 or cell in units for cell in following)
+        is_plainly_header = len(fits) > 1 and (None in fits or len(rows) > 20)
+        if not is_unlike or is_units or not (may_be_title or is_plainly_header):
             return index
     return 0
 
 
-def _is_like_those_below(row: Row, below: Sequence[Row]) -> bool:
-    """Whether a row has a number, or repeats a cell of its column, as a header would not."""
-    return any(number(cell) is not None for cell in row) or any(
-        cell and cell == other.strip()
-        for lower in below
-        if lower != row
-        for cell, other in zip(row, lower, strict=False)
-    )
+def _shape(cell: str) -> str:
+    """What cells of one column share: being a number or a time, or else a word without digits."""
+    if number(cell) is not None or _TIME.fullmatch(cell):
+        return _VALUE
+    return "" if is_missing(cell) and cell.lower() != "none" else re.sub(r"\d+", "#", cell)
 
 
-def _is_only_values(row: Row) -> bool:
-    """Whether a row is numbers and dates, other than the 0, 1, 2 that pandas names columns by."""
-    cells = [cell for cell in row if cell.lower() not in MISSING_WORDS]
-    if len(cells) > 1 and cells == [str(position) for position in range(len(cells))]:
-        return False
-    numbers = [cell for cell in cells if number(cell) is not None]
-    dates = [cell for cell in cells if _DATE.fullmatch(cell)]
-    return bool(numbers) and len(numbers) + len(dates) == len(cells)
+def _fits(row: Row, below: Sequence[Row]) -> list[bool | None]:
+    """Whether each cell is like those under it, in the columns whose cells are alike.
+
+    A word over numbers or times, the surest sign of a header, gives None.
+    """
+    fits: list[bool | None] = []
+    for column, cell in enumerate(row[:50]):
+        shapes = Counter(_shape(other[column]) for other in below[:60] if column < len(other))
+        del shapes[""]
+        if 2 * shapes[_VALUE] > shapes.total() and _shape(cell):
+            fits.append(_shape(cell) == _VALUE or None)
+        elif _shape(cell) and 2 * len(shapes) <= shapes.total() > 0:
+            fits.append(_shape(cell) in shapes)
+    return fits
+
+
+def _is_data(row: Row, below: Sequence[Row]) -> bool:
+    """Whether a first row is values like those under it, so that there is no header."""
+    values = [cell for cell in row if _shape(cell) == _VALUE]
+    is_all_values = len(values) == sum(bool(_shape(cell)) for cell in row)
+    numbering = [str(position) for position in range(len(values) + 1)]
+    if len(values) > 2 - is_all_values and values in (
+        numbering[:-1],
+        numbering[1 + is_all_values :],
+    ):
+        return False  # as pandas names columns
+    if values:
+        fits = _fits(row, below)
+        return is_all_values or (None not in fits and 2 * fits.count(True) > len(fits))
+    columns = [
+        {other[at] for other in below if other != row and at < len(other)} for at in range(len(row))
+    ]
+    return len(row) > 1 and all(map(set.__contains__, columns, row))

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import io
 import itertools
+import os
 import re
 from collections.abc import Collection
-from typing import Any
+from pathlib import Path
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
@@ -16,6 +19,7 @@ from causalprism.arrays import Booleans
 from causalprism.errors import InputError
 from causalprism.formats.sources import Source, Upload, as_utf8, load, naming, require_unpacked_size
 from causalprism.formats.spelling import cell_text
+from causalprism.formats.tables import screens
 from causalprism.formats.tables.delimited import split_text
 from causalprism.formats.tables.layout import Layout, is_footnote
 from causalprism.formats.tables.table import Table, column_names
@@ -23,10 +27,18 @@ from causalprism.phrases import plural
 
 __all__ = ["TABLE_SUFFIXES", "Table", "TableSource", "read_table"]
 
-TableSource = Source | pd.DataFrame | Table
+
+class AnnData(Protocol):
+    """Known by its shape, as the ``anndata`` package is optional."""
+
+    @property
+    def obs_names(self) -> Any: ...
+
+
+TableSource = Source | pd.DataFrame | Table | AnnData
 
 _WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".gz", *_WORKBOOK_SUFFIXES, ".parquet")
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".gz", *_WORKBOOK_SUFFIXES, ".parquet", ".h5ad")
 _PARQUET_START = b"PAR1\x15"
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _TOTALS = ("total", "totals", "grand total", "sum")
@@ -36,21 +48,32 @@ _NOT_A_TABLE = re.compile(
 
 
 def read_table(
-    source: TableSource, *, name: str = "The table", expect: Collection[str] = ()
+    source: TableSource,
+    *,
+    sheet: str | None = None,
+    name: str = "The table",
+    expect: Collection[str] = (),
 ) -> Table:
-    """The table in a CSV, TSV, xlsx or Parquet file, gzipped or not, or in a DataFrame.
+    """The table in a CSV, TSV, xlsx, Parquet or h5ad file, or in a DataFrame or an AnnData.
 
-    ``name`` is what messages call a DataFrame. ``expect`` lists columns that the caller will look
-    for, which settles where the header is.
+    ``sheet`` chooses among a workbook's sheets. ``name`` is what messages call a table that is no
+    file. ``expect`` lists columns that the caller will look for, which settles where the header
+    is, and which genes are kept.
     """
     if isinstance(source, Table):
         return source
     if isinstance(source, pd.DataFrame):
         table = _typed_table(name, source)
+    elif hasattr(source, "obs_names"):
+        with naming(name):
+            table = screens.read_anndata(name, source, expect)
+    elif isinstance(source, str | os.PathLike) and _is_h5ad(path := Path(source).expanduser()):
+        with naming(path.name):  # it may be larger than memory, so it is not loaded
+            table = screens.read_h5ad(path.name, path, expect)
     else:
         file = load(source)
         with naming(file.name):
-            table = _file_table(file, expect)
+            table = _file_table(file, expect, sheet)
     if table.frame.empty:
         raise InputError(f"{table.name} has no rows.")
     return table
@@ -60,17 +83,24 @@ def is_binary_table(data: bytes) -> bool:
     return data.startswith((_PARQUET_START, *_WORKBOOK_STARTS))
 
 
-def _file_table(file: Upload, expect: Collection[str]) -> Table:
-    if file.data.startswith(_PARQUET_START):
-        return _typed_table(file.name, _parquet_frame(file.data))
+def _is_h5ad(path: Path) -> bool:
+    return path.suffix.lower() == ".h5ad" and path.is_file()
+
+
+def _file_table(file: Upload, expect: Collection[str], sheet: str | None) -> Table:
     if file.data.startswith(_WORKBOOK_STARTS):
         from causalprism.formats.tables.workbooks import split_workbook
 
-        frame, layout, notes = split_workbook(file.data, expect)
-        return _laid_out_table(file.name, frame, layout, notes, separator=None)
+        return _laid_out_table(file.name, *split_workbook(file.data, expect, sheet), separator=None)
+    if sheet is not None:
+        raise InputError(f"This is no workbook, so it has no sheet {sheet!r}.")
+    if file.data.startswith(_PARQUET_START):
+        return _typed_table(file.name, _parquet_frame(file.data))
+    if file.data.startswith(b"\x89HDF"):
+        return screens.read_h5ad(file.name, io.BytesIO(file.data), expect)
     data = as_utf8(file.data)
     if _NOT_A_TABLE.match(data[:1000]):
-        raise InputError("This is not a table. Tables are CSV, TSV, xlsx or Parquet files.")
+        raise InputError("This is not a table. Tables are CSV, TSV, xlsx, Parquet or h5ad files.")
     frame, layout, separator = split_text(data, expect)
     return _laid_out_table(file.name, frame, layout, [], separator=separator)
 
@@ -120,7 +150,9 @@ def _laid_out_table(
     if layout.title_rows:
         notes.append(f"passed over {plural(layout.title_rows, 'row')} of text above the table")
     if not has_header:
-        notes.append("the first row is numbers, so there is no header; columns are named from 0")
+        notes.append(
+            "the first row is like the others, so there is no header; columns are named from 0"
+        )
     unit = "row" if separator is None else "line"
     sentences = tuple(f"{name}: {note}." for note in notes)
     return Table(name, frame, unit, has_header, separator, sentences, repeated)

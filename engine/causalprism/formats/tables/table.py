@@ -40,6 +40,10 @@ class Table:
     """Sentences on what was passed over or assumed."""
     repeated: frozenset[str] = frozenset()
     """Names that head more than one column. The later ones are renamed ``A (2)`` and so on."""
+    genes: tuple[str, ...] = ()
+    """The columns that come from an AnnData's matrix, and not from its ``obs``."""
+    depth: str | None = None
+    """If those are counts, the column of each cell's total, in which every gene counts."""
 
     @cached_property
     def columns(self) -> tuple[str, ...]:
@@ -89,13 +93,6 @@ class Table:
         except NotANumberError as error:
             self.refuse(error.position, f"column {column} holds {error}")
 
-    def is_numeric(self, column: str) -> bool:
-        """Whether each cell of a column is a number or is missing, and some cell is a number."""
-        try:
-            return not np.isnan(self.parse(column)[0]).all()
-        except NotANumberError as error:
-            return error.is_ambiguous
-
     def text_rows(self) -> list[tuple[int, Sequence[str]]]:
         """The header and then each row, as text, numbered from 1."""
         body = self.frame.astype(object).where(self.frame.notna(), None).to_numpy().tolist()
@@ -107,9 +104,9 @@ class Table:
         corner = Table("", self.frame.iloc[:rows, :columns], has_header=False)
         return [(self.frame.index[line - 1], cells) for line, cells in corner.text_rows()]
 
-    def take(self, positions: Integers) -> Table:
+    def take(self, positions: Integers | slice) -> Table:
         """Some of the rows, which keep their places."""
-        return replace(self, frame=self.frame.take(positions))
+        return replace(self, frame=self.frame.iloc[positions])
 
     def parse(self, column: str) -> tuple[Floats, list[str]]:
         """What ``parse_numbers`` makes of a column."""

@@ -2,43 +2,122 @@
 
 import datetime
 import io
+import re
 import zipfile
+import zlib
 from collections.abc import Collection, Sequence
-from typing import Any
+from typing import Any, NamedTuple
+from xml.etree import ElementTree
 
 import pandas as pd
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
-from causalprism.errors import InputError
+from causalprism import limits
+from causalprism.errors import Answer, InputError, OptionNeededError
 from causalprism.formats.sources import require_unpacked_size
-from causalprism.formats.spelling import cell_text
+from causalprism.formats.spelling import cell_text, folded, identifier
 from causalprism.formats.tables.layout import HEAD_ROWS, Layout, find_layout
 from causalprism.phrases import listing
 
+_DAMAGE = (CalamineError, zipfile.BadZipFile, ElementTree.ParseError, NotImplementedError, KeyError)
 
-def split_workbook(data: bytes, expect: Collection[str]) -> tuple[pd.DataFrame, Layout, list[str]]:
-    """The cells under the header of the largest sheet, indexed by row; the layout; and notes."""
+
+class _Sheet(NamedTuple):
+    name: str
+    rows: list[list[Any]]
+    first_row: int
+    layout: Layout
+    size: int
+    """How many cells are filled."""
+
+    @property
+    def names(self) -> set[str]:
+        return {identifier(name) for name in self.layout.names or () if name}
+
+
+def split_workbook(
+    data: bytes, expect: Collection[str], wanted: str | None
+) -> tuple[pd.DataFrame, Layout, list[str]]:
+    """The cells under the header of one sheet, indexed by row; the layout; and notes."""
     try:
-        if data.startswith(b"PK"):
-            parts = zipfile.ZipFile(io.BytesIO(data)).infolist()
-            require_unpacked_size(sum(part.file_size for part in parts))
+        strays = _stray_cells(data)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-        loaded = [book.get_sheet_by_name(name, load_merged_cells=False) for name in shown]
-        sheets = [sheet for sheet in loaded if sheet.start]
-        if not sheets:
-            raise InputError("The workbook holds no rows.")
-        sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
-        rows = sheet.to_python()
-    except (CalamineError, zipfile.BadZipFile, NotImplementedError, UnicodeError) as error:
+        names = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+        if wanted is not None:
+            names = [name for name in book.sheet_names if folded(name) == folded(str(wanted))]
+        read = [_read_sheet(book, name, expect) for name in names if name not in strays]
+    except (*_DAMAGE, UnicodeError, EOFError, zlib.error) as error:
         raise InputError("This is not a workbook, or it is damaged or cut short.") from error
-    layout = find_layout([[cell_text(cell) for cell in row] for row in rows[:HEAD_ROWS]], expect)
-    first = (sheet.start or (0, 0))[0] + layout.start + 1
-    body = rows[layout.start :]
+    if not names:
+        raise InputError(f"It has no sheet {wanted!r}. It has {listing(book.sheet_names)}.")
+    sheets = sorted(filter(None, read), key=lambda sheet: -sheet.size)
+    for name, (size, cell) in strays.items():
+        if name in names and (not sheets or 2 * size >= sheets[0].size):
+            raise InputError(
+                f"The sheet {name!r} reaches as far as {cell}, but is nearly all empty. "
+                "Clear the cells that lie far from its table."
+            )
+    if not sheets:
+        raise InputError("The workbook holds no rows.")
+    sheet = _only_table(
+        [s for s in sheets if {*map(identifier, expect)} <= s.names] or sheets, names
+    )
+    body = sheet.rows[sheet.layout.start :]
     frame = pd.DataFrame(dict(enumerate(map(_column, zip(*body, strict=True)))))
-    frame.index = pd.RangeIndex(first, first + len(frame))
-    others = listing(repr(other.name) for other in sheets if other is not sheet)
-    return frame, layout, [f"read the sheet {sheet.name!r}, not {others}"] if others else []
+    frame.index += sheet.first_row + sheet.layout.start
+    others = listing(repr(n) for n in [*(s.name for s in sheets), *strays] if n != sheet.name)
+    return frame, sheet.layout, [f"read the sheet {sheet.name!r}, not {others}"] if others else []
+
+
+def _only_table(sheets: list[_Sheet], order: list[str]) -> _Sheet:
+    """The largest sheet, unless another has its columns or half its cells."""
+    best = sheets[0]
+    alike = [
+        s
+        for s in sheets
+        if 2 * s.size >= best.size or 2 * len(s.names & best.names) > len(best.names)
+    ]
+    if alike[1:]:
+        names = sorted((sheet.name for sheet in alike), key=order.index)
+        raise OptionNeededError(
+            f"The sheets {listing(map(repr, names))} each hold a table.",
+            [Answer(f"Read the sheet {name}", "sheet", name) for name in names[:12]],
+        )
+    return best
+
+
+def _read_sheet(book: CalamineWorkbook, name: str, expect: Collection[str]) -> _Sheet | None:
+    sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+    rows = sheet.to_python()
+    head = [[cell_text(cell) for cell in row] for row in rows[:HEAD_ROWS]]
+    if not (sheet.start and any(cell.strip() for row in head for cell in row)):
+        return None
+    size = sum(len(row) - row.count("") for row in rows)
+    return _Sheet(name, rows, sheet.start[0] + 1, find_layout(head, expect), size)
+
+
+def _stray_cells(data: bytes) -> dict[str, tuple[int, str]]:
+    """The xlsx sheets that span far more cells than they fill, with their size and far corner.
+
+    Calamine makes room for the whole rectangle, and ends the process if there is none.
+    """
+    if not data.startswith(b"PK"):
+        return {}
+    archive, strays = zipfile.ZipFile(io.BytesIO(data)), {}
+    require_unpacked_size(sum(part.file_size for part in archive.infolist()))
+    if "xl/workbook.xml" not in archive.namelist():
+        return {}
+    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+    paths = {link.get("Id"): link.get("Target", "").split("xl/")[-1] for link in links}
+    for sheet in ElementTree.fromstring(archive.read("xl/workbook.xml")).findall(".//{*}sheet"):
+        link = next((value for key, value in sheet.items() if key.endswith("}id")), None)
+        filled = re.findall(rb' r="([A-Z]+)(\d+)"[^>]*(?<!/)>', archive.read(f"xl/{paths[link]}"))
+        letters = max({column for column, _ in filled}, key=lambda c: (len(c), c), default=b"")
+        width = sum(26**power * (code - 64) for power, code in enumerate(letters[::-1]))
+        height = max(map(int, {row for _, row in filled}), default=0)
+        if width * height > limits.EMPTY_SHEET_CELLS + 10 * len(filled):
+            strays[sheet.get("name", "")] = len(filled), f"{letters.decode()}{height}"
+    return strays
 
 
 def _column(cells: Sequence[Any]) -> Any:

@@ -13,6 +13,9 @@ from causalprism import limits
 from causalprism.errors import InputError
 from causalprism.formats.sources import write_file
 from causalprism.formats.spelling import cell_text, defused
+from causalprism.formats.tables.table import Table
+
+_SHEET_ROWS = 2**20 - 1
 
 
 def table_to_csv(frame: pd.DataFrame) -> bytes:
@@ -30,7 +33,7 @@ def table_to_xlsx(frame: pd.DataFrame) -> bytes:
     from openpyxl import Workbook  # slow to import
     from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
 
-    limits.require_within(2**20 - 1, len(frame), "rows for one sheet (CSV holds more)")
+    limits.require_within(_SHEET_ROWS, len(frame), "rows for one sheet (CSV holds more)")
     book = Workbook(write_only=True)
     sheet = book.create_sheet("Sheet1")
 
@@ -48,14 +51,18 @@ def table_to_xlsx(frame: pd.DataFrame) -> bytes:
     return file.getvalue()
 
 
-def write_table(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
+def write_table(frame: pd.DataFrame | Table, path: str | os.PathLike[str]) -> None:
     """Save as .csv or .xlsx, whichever ``path`` ends in."""
-    require_table_suffix(path)
+    frame = frame.frame if isinstance(frame, Table) else frame
+    require_table_suffix(path, len(frame))
     is_csv = Path(path).suffix.lower() == ".csv"
     write_file(path, table_to_csv(frame) if is_csv else table_to_xlsx(frame))
 
 
-def require_table_suffix(path: str | os.PathLike[str]) -> None:
+def require_table_suffix(path: str | os.PathLike[str], rows: int = 0) -> None:
+    """Refuse a name that tells no format, or a format that cannot hold so many ``rows``."""
+    if Path(path).suffix.lower() == ".xlsx":
+        limits.require_within(_SHEET_ROWS, rows, f"rows for {path} (a .csv file holds more)")
     if Path(path).suffix.lower() not in (".csv", ".xlsx"):
         raise InputError(f"A table is written as .csv or .xlsx, and {path} ends in neither.")
 
