@@ -135,3 +135,15 @@ def test_readings_out_of_range_count_as_the_extremes():
     cells = [*range(1, 9), "<LOD", "< 0.5", "HIGH", ">400", "ND"]
     numbers = cp.read_table(pd.DataFrame({"x": map(str, cells)})).numbers("x")
     np.testing.assert_array_equal(numbers[8:], [0.5, 0.5, 400, 400, np.nan])
+
+
+@pytest.mark.parametrize(
+    ("cells", "kind"),
+    [
+        (["about 620.4", *(f"{1200 + n}.5" for n in range(20))], "faulty"),
+        (["Marker 1", "Marker 2", "novel 3"] * 7, "category"),
+        (["up\nand away", "down", "down"] * 7, "category"),
+    ],
+)
+def test_what_only_resembles_a_date_is_none(cells, kind):
+    assert read_columns(cp.read_table(pd.DataFrame({"x": cells})))["x"].kind == kind

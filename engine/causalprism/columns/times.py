@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from causalprism.errors import Answer, InputError, OptionNeededError
-from causalprism.formats.spelling import MISSING_WORDS
+from causalprism.formats.spelling import MISSING_WORDS, number
 
 DAY, HOUR = pd.Timedelta(days=1), pd.Timedelta(hours=1)
 
@@ -18,7 +18,7 @@ _HALF = r" ?[ap]\.?m\.?"
 _CLOCK = rf"\d{{1,3}}[:h]\d\d(?::\d\d(?:[.,]\d+)?)?(?:{_HALF})?|\d\d?(?:\.\d\d)?{_HALF}"
 _ZONE = r"(?:utc|gmt)?[+-]\d\d?(?::?\d\d)?|[a-z]{1,5}"
 _PARTS = (
-    rf"^(?:(?P<before>.*?)(?:[ t:_,@]|^)(?P<clock>{_CLOCK}) ?(?P<zone>{_ZONE})?"
+    rf"(?s)^(?:(?P<before>.*?)(?:[ t:_,@]|^)(?P<clock>{_CLOCK}) ?(?P<zone>{_ZONE})?"
     r"(?P<after> \d{4})?(?: \(.*\))?|(?P<whole>.*))$"
 )
 _NO_PART_OF_A_DAY = r"\b(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b|\b(at|of)\b"
@@ -48,7 +48,7 @@ _REWRITES = [
     (r"^((?:18|19|2[012])\d\d)(\d\d)(\d\d)?$", r"\1 \2 \3"),
     (_NO_PART_OF_A_DAY, ""),
     (r"[^a-z\d]+|(?<=\d)(?=[a-z])|(?<=[a-z])(?=\d)", " "),
-    (rf"\b({_MONTHS})[a-z]*|\b(w)(?:eek|k)\b", r"\1\2"),
+    (rf"\b({_MONTHS})(?:r?uary|ch|il|e|y|ust|t|t?ember|ober)\b|\b(w)(?:eek|k)\b", r"\1\2"),
     (r"q +([1-4])\b", lambda quarter: _MONTHS.split("|")[3 * int(quarter[1]) - 3]),
 ]
 
@@ -56,8 +56,12 @@ _REWRITES = [
 def kind_of_times(texts: list[str]) -> str | None:
     """Whether most of the ``texts`` are each a "date" or a "clock", a time of day alone."""
     days, clocks, _ = _split(pd.Series(texts, dtype="string"))
-    is_dated = np.array([_shape(_words(day)) in _FORMATS for day in days], bool)
-    if 2 * (is_dated | ((days == "") & (clocks != ""))).sum() <= len(texts):
+    is_dated = np.array(
+        [number(day) is None and _shape(_words(day)) in _FORMATS for day in days], bool
+    )
+    is_timed = (clocks != "").to_numpy(bool)
+    is_dated |= is_timed & days.str.fullmatch(r"\d{8}").to_numpy(bool)
+    if 2 * (is_dated | (is_timed & (days == ""))).sum() <= len(texts):
         return None
     return "date" if is_dated.any() else "clock"
 

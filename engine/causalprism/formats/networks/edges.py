@@ -4,6 +4,7 @@ None of these declares itself, so text that could be something else is refused.
 """
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 
 import networkx as nx
@@ -26,6 +27,7 @@ _REMEDY = "If it lists edges, head their two columns 'from' and 'to', or write e
 
 
 def graph_from_edge_text(text: str) -> Graph:
+    text = unicodedata.normalize("NFC", text)
     lines = ["" if re.match(r"\s*(#|```)", line) else line for line in re.split("\r\n?|\n", text)]
     text = "\n".join(lines)
     if found := _MODEL_STRING.fullmatch(text):
@@ -75,16 +77,19 @@ def graph_from_edge_rows(numbered: Iterable[tuple[int, Sequence[str]]]) -> Graph
     }
     rows = list(by_line.values())
     for index, header in enumerate(rows[:30]):
-        if links := _headed_links(header, rows[index + 1 :]) or _matrix_links(
-            header, rows[index + 1 :]
-        ):
+        body = rows[index + 1 :]
+        links = _headed_links(header, body) or _matrix_links(header, body)
+        if any(link[1:] for link in links):
             return _graph(links)
     pairs = [tuple(cell for cell in row if cell not in ("", "{}")) for row in rows]  # networkx's {}
     for line, pair in zip(by_line, pairs, strict=True):
         if len(pair) > 2:
             cells = plural(len(pair), "cell")
-            raise InputError(f"Line {line} has {cells}, so this is no edge list. {_REMEDY}")
-    if not any(len(pair) == 2 and identifier(pair[0]) not in _PARENT_HEADS for pair in pairs):
+            raise InputError(
+                f"Line {line} has {cells}, so this is no edge list. {_REMEDY} An adjacency table "
+                "holds only numbers, with the same names along its top and down its left."
+            )
+    if all(len(pair) < 2 or identifier(pair[0]) in _PARENT_HEADS for pair in pairs):
         raise InputError("The file lists no edges, and is in no format of networks or graphs.")
     has_decimals = any(re.fullmatch(r"-?\d+[.,]\d+", cell) for pair in pairs for cell in pair)
     if has_decimals or 3 * len({*pairs}) <= 2 * len(pairs):
@@ -124,15 +129,19 @@ def _matrix_links(header: list[str], body: list[list[str]]) -> list[Sequence[str
     names = [cell for cell in header if cell][-len(body) :]
     if len(names) != len(body) or len(body) < 2:
         return []
-    is_labelled = {row[0] for row in body} == {*names}
-    links: list[Sequence[str]] = [[name] for name in names]
-    for place, row in enumerate(body):
-        parent, cells = (row[0], row[1:]) if is_labelled else (names[place], row)
+    is_labelled = {identifier(row[0]) for row in body} == {*map(identifier, names)}
+    if not is_labelled and all(number(name) is not None for name in names):
+        return []
+    rows = {row[0]: row[1:] for row in body} if is_labelled else dict(zip(names, body, strict=True))
+    spelled = {identifier(name): name for name in rows}  # R puts dots for spaces in a header
+    children = [name if name in rows else spelled[identifier(name)] for name in names]
+    links: list[Sequence[str]] = [[name] for name in children]
+    for parent, cells in rows.items():
         weights = [number({"": "0", "false": "0", "true": "1"}.get(c.lower(), c)) for c in cells]
         if None in weights or len(cells) < len(names) or any(cells[len(names) :]):
             return []
-        links += [(parent, child) for child, weight in zip(names, weights, strict=False) if weight]
-    return links if is_labelled or all(number(name) is None for name in names) else []
+        links += [(parent, child) for child, edge in zip(children, weights, strict=False) if edge]
+    return links
 
 
 def _graph(links: Iterable[Sequence[str]]) -> Graph:

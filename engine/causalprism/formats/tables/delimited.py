@@ -149,7 +149,7 @@ def _number_rows(
             continue
         if len(row) in (0, width):
             lines.append(before + 1)
-        elif "".join(row).strip() and not row[0].startswith("#"):
+        elif "".join(row).strip() and not row[0].startswith(("#", "```")):
             if "".join(row[width:]).strip() or (
                 len(row) < min(usual, width) and not is_footnote(row)
             ):
