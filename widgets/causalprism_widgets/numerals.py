@@ -1,12 +1,14 @@
 """Numbers as a teacher would write them: fractions where they are simple."""
 
 import math
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 
 from markupsafe import Markup
 
 _FLOAT_ERROR = 1e-12
+_TAG = re.compile("<[^>]*>")
 
 
 def as_fraction(value: float, largest_denominator: int) -> Fraction | None:
@@ -55,6 +57,20 @@ def within(value: float, margin: float) -> Markup:
         return inline(value, digits=6 if margin == 0 else 3)
     decimals = max(0, 1 - math.floor(math.log10(margin)))
     return Markup(f"{value:z,.{decimals}f}".replace("-", "−"))
+
+
+def system_length(
+    matrix: Sequence[Sequence[float]],
+    unknowns: Sequence[tuple[str, str]],
+    right: Sequence[float],
+    fractions: bool,
+) -> float:
+    """About how many ems wide ``matrix · unknowns = right`` is, for as many rows as unknowns."""
+    rows = range(len(unknowns))
+    columns = [[matrix[row][column] for row in rows] for column in rows] + [right[: len(rows)]]
+    letters = (max(len(_TAG.sub("", inline(x, fractions, 3))) for x in one) for one in columns)
+    subscript = min(14, max(len(str(name)) for _, name in unknowns))
+    return round(sum(0.56 * max(count, 2) + 0.7 for count in letters) + 0.45 * subscript + 6, 1)
 
 
 def _html(value: float, fractions: bool, digits: int, fraction_format: str) -> Markup:

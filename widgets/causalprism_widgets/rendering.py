@@ -38,7 +38,7 @@ _environment = jinja2.Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_environment.globals |= {"on": _on, "plot": _plot, "zip": zip}
+_environment.globals |= {"on": _on, "plot": _plot, "zip": zip, "length": numerals.system_length}
 _environment.filters |= {
     "json": json.dumps,
     "inline": numerals.inline,

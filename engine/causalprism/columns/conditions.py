@@ -1,5 +1,6 @@
 """Splitting tables into the baseline and the conditions to solve."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -15,6 +16,12 @@ from causalprism.phrases import listing, plural
 
 _USUAL_CONTROLS = {"baseline", "control", "ctrl", "untreated", "observational", "unperturbed"}
 _USUAL_CONTROLS |= {"nt", "ntc", "nontargeting", "non-targeting"}
+# These are only ever suggested, as each may also be a treatment.
+_LIKELY_CONTROL = re.compile(
+    r"control|ctrl|dmso|vehicle|placebo|mock|sham|scrambl|saline|wild.?type|untreat|unstim"
+    r"|(?<![a-z])(wt|pbs|veh|none|nt)(?![a-z])",
+    re.IGNORECASE,
+)
 _NO_CONDITION = {"", "na", "n/a", "#n/a", "nan"}
 
 
@@ -93,10 +100,10 @@ def _controls(
     if control is None:
         usual = usual_controls(conditions)
         if len(usual) > 1 or (required and not usual):
-            likely = (usual or conditions)[0]
+            likely = usual or list(filter(_LIKELY_CONTROL.search, conditions)) or conditions
             raise OptionNeededError(
                 f"It is not clear which of {listing(conditions)} is the baseline.",
-                [Answer(f"Take {likely} as the baseline", "control", likely)],
+                [Answer(f"Take {name} as the baseline", "control", name) for name in likely[:4]],
             )
         return usual
     named = [control] if isinstance(control, str) or not np.iterable(control) else list(control)

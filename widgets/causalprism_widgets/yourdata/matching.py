@@ -8,7 +8,6 @@ from causalprism.columns.names import aliases
 from causalprism.columns.samples import ColumnReading, TableReading
 from causalprism.errors import Answer, InputError, OptionNeededError
 from causalprism.formats.spelling import Matcher, folded, identifier, number
-from causalprism_widgets import palette
 from causalprism_widgets.yourdata.inputs import Inputs
 
 MOST_NODES_LISTED = 200
@@ -30,14 +29,11 @@ class NodeLine(NamedTuple):
         return is_numeric or bool(self.read and self.read[0].kind == "measurement")
 
     @property
-    def shades(self) -> list[str]:
-        """A colour for each state. Hues belong to targets, so these are tints of one."""
+    def shades(self) -> list[float]:
+        """The strength of each state's colour. Hues belong to targets, so these share one."""
         count = len(self.read[0].states)
         steps = min(count, 6)
-        return [
-            palette.tinted(palette.ACCENT, 0.14 + 0.4 * (place % steps) / max(steps - 1, 1))
-            for place in range(count)
-        ]
+        return [0.14 + 0.4 * (place % steps) / max(steps - 1, 1) for place in range(count)]
 
 
 class Matching:

@@ -10,6 +10,7 @@ class GraphEditor extends Graph {
   keepsProportions = true;
   margin = { x: 14, top: 12, bottom: 22 };
   #drag = null;
+  #pressed = null;
   #edge = null;
   #overlay = null;
   #names = new Set();
@@ -21,6 +22,10 @@ class GraphEditor extends Graph {
     this.svg.addEventListener("pointerdown", (event) => this.#press(event));
     this.svg.addEventListener("pointermove", (event) => this.#move(event));
     this.svg.addEventListener("pointerup", () => this.#release());
+    this.svg.addEventListener("click", (event) => this.#click(event));
+    // A finger drags a node, or pans an enlarged canvas. Anywhere else it scrolls the page.
+    const holds = () => this.#drag && (this.#drag.name !== undefined || this.closest(".large"));
+    this.addEventListener("touchmove", (event) => holds() && event.preventDefault(), { passive: false });
     this.svg.addEventListener("pointercancel", () => this.#abandon());
     this.svg.addEventListener("dblclick", (event) => this.#rename(this.#shapeAt(this.#point(event))));
     this.addEventListener("keydown", (event) => this.#key(event));
@@ -90,7 +95,7 @@ class GraphEditor extends Graph {
   }
 
   #press(event) {
-    if (event.button) return;
+    if (event.button || !event.isPrimary) return;
     const at = this.#point(event);
     const shape = this.shapes.get(event.target.closest(".cp-node")?.dataset.node) ?? this.#shapeAt(at);
     this.#drag = {
@@ -108,7 +113,7 @@ class GraphEditor extends Graph {
 
   #move(event) {
     const drag = this.#drag;
-    if (!drag) return;
+    if (!drag || !event.isPrimary) return;
     const at = this.#point(event);
     drag.isMoving ||= Math.hypot(at.x - drag.start.x, at.y - drag.start.y) > DRAG_THRESHOLD;
     if (!drag.isMoving) return;
@@ -127,8 +132,9 @@ class GraphEditor extends Graph {
     if (!drag) return;
     const shape = this.shapes.get(drag.name);
     this.#drag = null;
-    if (!drag.isMoving) this.#click(drag, shape);
-    else if (drag.over !== undefined) request(this, "add_edge", { source: drag.name, target: drag.over });
+    this.#pressed = drag.isMoving ? null : drag;
+    if (this.#pressed) return;
+    if (drag.over !== undefined) request(this, "add_edge", { source: drag.name, target: drag.over });
     else if (shape && !drag.isLinking) this.#place(shape.node, this.#inGraph(this.#dropPoint(drag)));
     this.redraw();
   }
@@ -139,7 +145,11 @@ class GraphEditor extends Graph {
     this.redraw();
   }
 
-  #click({ at, edge, dismisses }, shape) {
+  /** The second click of a double click would fall on whatever the first has uncovered. */
+  #click({ detail }) {
+    if (!this.#pressed || detail > 1) return;
+    const { at, edge, dismisses, name } = this.#pressed;
+    const shape = this.shapes.get(name);
     if (shape) this.#choose(shape);
     else if (edge) this.#offerRemoval({ source: edge.source, target: edge.target }, at);
     else if (dismisses) return;
@@ -210,6 +220,7 @@ class GraphEditor extends Graph {
     const shape = this.shapes.get(event.target.dataset.node);
     const edge = this.#edge ?? (event.target.matches(".cp-edge") && { ...event.target.dataset });
     const deletes = event.key === "Delete" || event.key === "Backspace";
+    if (deletes && event.repeat && event.target !== this.#overlay) return;
     if (event.key === "Escape") {
       if (this.#overlay) this.#overlay.commit = null;
       else request(this, "deselect");
