@@ -1,9 +1,9 @@
-"""The settings of Binder's Jupyter server."""
+"""The settings of Voilà on Binder. The server's own come from ``server_extension.json``."""
 
 from tornado.web import RequestHandler
 from traitlets.config import Config
 
-from causalprism_widgets.serving import TORNADO_SETTINGS, VOILA_SETTINGS
+from causalprism_widgets.serving import VOILA_SETTINGS
 
 
 def let_the_page_end_its_kernel(request: RequestHandler, notebook: object, cwd: str) -> None:
@@ -12,5 +12,4 @@ def let_the_page_end_its_kernel(request: RequestHandler, notebook: object, cwd: 
 
 
 c: Config = get_config()  # noqa: F821
-c.ServerApp.tornado_settings = dict(TORNADO_SETTINGS)
 c.VoilaConfiguration.update(VOILA_SETTINGS, prelaunch_hook=let_the_page_end_its_kernel)

@@ -1,5 +1,6 @@
 """An environment built from binder/ alone, and its server started as Binder starts it."""
 
+import json
 import os
 import re
 import secrets
@@ -8,6 +9,7 @@ import sys
 import time
 import tomllib
 from types import SimpleNamespace
+from urllib.parse import unquote
 
 import nbformat
 import psutil
@@ -22,6 +24,11 @@ from browsing import PATIENCE_MS, Visit, free_port, running
 from packaging_tools import ROOT, copy_project, run
 
 BASE_URL = "/binder/jupyter/user/someone-causalprism-x1y2/"
+LAUNCH = "https://binder.example/v2/gh/someone/causalprism/HEAD"
+# As on mybinder.org, whose own file of settings outranks the environment's.
+HOST_SETTINGS = {
+    "ServerApp": {"tornado_settings": {"headers": {"Content-Security-Policy": "frame-ancestors *"}}}
+}
 
 
 def build(repository, venv):
@@ -46,6 +53,10 @@ def binder(browser, tmp_path_factory):
     repository, venv = folder / "home", folder / "venv"
     copy_project(repository)
     variables = build(repository, venv)
+    host, _, request = LAUNCH.partition("v2/")
+    variables |= {"BINDER_LAUNCH_HOST": host, "BINDER_REQUEST": f"v2/{request}"}
+    (repository / ".jupyter").mkdir(exist_ok=True)
+    (repository / ".jupyter/jupyter_server_config.json").write_text(json.dumps(HOST_SETTINGS))
     port, token = free_port(), secrets.token_hex(16)
     command = [
         repository / "binder/start",
@@ -96,16 +107,30 @@ def test_the_pins_leave_nothing_open(binder):
 
 
 def test_the_app_steps_through_c1_takes_20_mb_and_opens_a_lesson(visit, binder, tmp_path):
-    requested = []
-    visit.page.on("request", lambda request: requested.append(request.url))
+    responses = []
+    visit.page.on("response", lambda response: responses.append(response))
     app = visit.open(binder.address("voila/render/notebooks/app.ipynb"))
-    assert [url for url in requested if "jupyterlab-plotly" in url] == []
+    assert [one.url for one in responses if "jupyterlab-plotly" in one.url] == []
+    assert responses[0].headers["content-security-policy"] == "frame-ancestors *"
+    script = next(one for one in responses if "voila.js" in one.url)
+    assert script.headers["content-encoding"] == "gzip"
 
     app.example("Example C.1")
     for _ in cp.walk(cp.example("C.1")).steps[1:]:
         app.press("Next")
     # Appendix C.1
     assert app.answer() == {"do(V1=0)": "1/2", "do(V1=0, V2=0)": "1/2"}
+
+    app.page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    app.press("Copy link")
+    expect(app.notice).to_contain_text("Link copied")
+    launch, _, page = app.page.evaluate("navigator.clipboard.readText()").partition("?urlpath=")
+    assert launch == LAUNCH
+    app.press("New")
+    # Binder sends the student to that path of a new session, with its token.
+    path, _, problem = unquote(page).partition("#")
+    app.page.goto(f"{binder.address(path)}#{problem}")
+    expect(app.page.get_by_label("Title of the problem")).to_have_value(cp.example("C.1").title)
 
     padded = tmp_path / "padded.bif"
     network = cp.random_network(5, seed=0)

@@ -1,12 +1,10 @@
 """``causalprism-app``: Voilà on loopback, behind a token, serving only the packaged notebooks."""
 
 import argparse
-import html
 import secrets
 import threading
 import webbrowser
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from jupyter_client.kernelspec import KernelSpecManager
@@ -14,8 +12,10 @@ from tornado.web import RedirectHandler
 from traitlets.config import Config
 from voila.app import Voila
 from voila.tornado.handler import TornadoVoilaHandler
+from voila.voila_identity_provider import VoilaLoginHandler
 
 from causalprism_widgets import notebooks
+from causalprism_widgets.admission import Login, Ticket
 from causalprism_widgets.serving import TORNADO_SETTINGS, VOILA_SETTINGS
 
 _USUAL_PORT = 8866
@@ -49,23 +49,26 @@ class _Server(Voila):  # type: ignore[misc]
 
     def init_handlers(self) -> list[Any]:
         app = ("/", RedirectHandler, {"url": f"/voila/render/{notebooks.APP}", "permanent": False})
-        return [app] + [
-            (pattern, _Page if handler is TornadoVoilaHandler else handler, *options)
+        self._tickets: set[str] = set()
+        ticket = ("/open/([0-9a-f]+)", Ticket, {"tickets": self._tickets, "token": self.token})
+        own = {TornadoVoilaHandler: _Page, VoilaLoginHandler: Login}
+        return [app, ticket] + [
+            (pattern, own.get(handler, handler), *options)
             for pattern, handler, *options in super().init_handlers()
         ]
 
     def launch_browser(self) -> None:
         """Voilà calls this once it has its port."""
-        address = f"http://{self.ip}:{self.port}/?token={self.token}"
+        origin = f"http://{self.ip}:{self.port}"
+        address = f"{origin}/?token={self.token}"
         print(
             f"causalprism is running. Open this address, and press Ctrl-C to stop.\n{address}",
             flush=True,
         )
         if self.opens_browser:
-            # Other users can read a browser's command line, but not this private folder.
-            page = Path(self.connection_dir, "open.html")
-            page.write_text(f'<meta http-equiv="refresh" content="0;url={html.escape(address)}">')
-            threading.Thread(target=webbrowser.open, args=[page.as_uri()], daemon=True).start()
+            self._tickets.add(ticket := secrets.token_hex(24))
+            page = f"{origin}/open/{ticket}"
+            threading.Thread(target=webbrowser.open, args=[page], daemon=True).start()
 
 
 def _config(port: int | None) -> Config:
@@ -92,8 +95,8 @@ def _config(port: int | None) -> Config:
             "kernel_pools_config": {notebooks.APP: {"pool_size": 1}, "default": {"pool_size": 0}},
             "fill_delay": 3,
         },
-        # A restarted kernel has lost its widgets, so it would only hide that it had died.
-        KernelManager={"autorestart": False},
+        # A restarted kernel would have lost its widgets, so its page is told that it has died.
+        KernelRestarter={"restart_limit": 0, "time_to_dead": 1},
         # Otherwise another user of this machine could listen to a kernel's output.
         MappingKernelManager={"transport_encryption": "auto"},
     )

@@ -1,5 +1,9 @@
 """What the app needs of any server, be it the launcher's or Binder's."""
 
+from typing import Any
+
+from tornado.web import GZipContentEncoding
+
 from causalprism import limits
 
 TORNADO_SETTINGS = {
@@ -22,3 +26,19 @@ VOILA_SETTINGS = {
         "anywidget",
     ],
 }
+
+
+def _load_jupyter_server_extension(server: Any) -> None:
+    """Binder loads this module as a server extension, which comes after every file of settings.
+
+    In such a file, ours would be replaced whole by the ``tornado_settings`` of mybinder.org.
+    """
+    application = server.web_app
+    application.settings.update(TORNADO_SETTINGS)
+    # Tornado has already acted on "compress_response".
+    if GZipContentEncoding not in application.transforms:
+        application.add_transform(GZipContentEncoding)
+
+
+def _jupyter_server_extension_points() -> list[dict[str, str]]:
+    return [{"module": __name__}]

@@ -2,14 +2,20 @@
 
 import os
 import secrets
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 from urllib.parse import parse_qsl
 
+from causalprism.formats.sources import Upload
 from causalprism.formats.typed import parse_whole_number
 from causalprism.model.mixture import Mixture
+from causalprism.problems.problem import Problem
+from causalprism.problems.saved import problem_from_link, problem_to_link
 from causalprism.teaching.blends import contributions
 from causalprism.teaching.mystery import LEVELS, Mystery
+from causalprism_widgets import links, notebooks
+from causalprism_widgets.keeping import Draft, KeepingView
 from causalprism_widgets.lessons.figures import stacked
 from causalprism_widgets.lessons.sandbox import GivenNetwork
 from causalprism_widgets.palette import Colours
@@ -41,8 +47,13 @@ class MysteryMixture(Group):
 
     @classmethod
     def from_address(cls) -> "MysteryMixture":
-        """The mystery that a Voilà page's address names, as in ``?level=hard&seed=7``."""
+        """The mystery that a Voilà page's address names, as in ``?level=hard&seed=7``.
+
+        The address then follows the level and the seed, and the browser keeps the guess.
+        """
         panel, asked = cls(), dict(parse_qsl(os.environ.get("QUERY_STRING", "")))
+        panel.board.keeps_draft = "VOILA_REQUEST_URL" in os.environ
+        panel.board.refresh()
         for name in ("level", "seed"):
             if name in asked:
                 panel.board.act(name, value=asked[name])
@@ -67,8 +78,11 @@ class _GuessEditor(MixtureEditor):
     heading = "Your guess"
 
 
-class _Board(ProblemPanel):
+class _Board(ProblemPanel, KeepingView[Problem]):
     """The choice of mystery, the CPDs, and how well the guess fits."""
+
+    store: Store
+    kept_as = "mystery"
 
     def __init__(self, mystery: Mystery, store: Store, whole: MysteryMixture) -> None:
         self.mystery, self._whole = mystery, whole
@@ -81,6 +95,8 @@ class _Board(ProblemPanel):
         return render(
             "lessons/mystery.html",
             board=self,
+            query=self._query,
+            link=links.shareable(notebooks.MYSTERY, self._query),
             levels=LEVELS,
             network=network,
             fit=mystery.fit(guess),
@@ -88,6 +104,22 @@ class _Board(ProblemPanel):
             has_more_hints=self.hints < _MOST_HINTS,
             bars=stacked(parts, guess, Colours.of_problem(self.problem), goal=goal),
         )
+
+    @property
+    def _query(self) -> str:
+        return f"?level={self.mystery.level}&seed={self.mystery.seed}"
+
+    def kept(self) -> dict[str, Any] | None:
+        """Only a guess is worth keeping. The address has the rest."""
+        return super().kept() if self.store.present.is_edited else None
+
+    def draft(self) -> Draft:
+        return Draft("", problem_to_link(self.problem))
+
+    def restored(self, text: str, files: Mapping[str, Upload]) -> Problem:
+        """The guess, if it was at this mystery."""
+        guess = problem_from_link(text)
+        return guess if guess.network == self.problem.network else self.problem
 
     def on_level(self, value: str) -> None:
         self._pose(level=value.strip().lower())
