@@ -18,6 +18,21 @@ from playwright.sync_api import expect
 PATIENCE_MS = 90_000
 expect.set_options(timeout=20_000)
 
+# Whatever passes the window's edge or its card's, unless the user can scroll to it.
+_MISFITS = """() => {
+  const scrolls = (one) => one && !one.matches(".cp-app, .jupyter-widgets, .cp-page")
+    && (/auto|scroll/.test(getComputedStyle(one).overflowX) || scrolls(one.parentElement));
+  const parts = ".cp-card, cp-plot, .cp-button, .cp-field, .cp-switch, .cp-table, .cp-matrix";
+  return [...document.querySelectorAll(parts)].filter((one) => {
+    const { left, right, width } = one.getBoundingClientRect();
+    const card = one.parentElement.closest(".cp-card")?.getBoundingClientRect();
+    const isOut = left < (card?.left ?? 0) - 1 || right > (card?.right ?? innerWidth) + 1;
+    const isCut = isOut && (one.matches(".cp-matrix") || !scrolls(one.parentElement));
+    return one.checkVisibility() && (isCut || (one.matches("cp-plot") && width < 140));
+  }).map((one) => one.outerHTML.slice(0, 120))
+    .concat(document.documentElement.scrollWidth > innerWidth ? ["the page"] : []);
+}"""
+
 
 def find_chromium():
     names = ("chromium", "chromium-browser", "google-chrome", "chrome")
@@ -62,10 +77,10 @@ def running(command, **options):
 
 
 @contextlib.contextmanager
-def served_app(scripts=None):
+def served_app(scripts=None, *, opens_browser=False):
     """``causalprism-app`` in a folder of its own. Yields the process, with its ``address``."""
     command = [(scripts or Path(sys.executable).parent) / "causalprism-app"]
-    command += ["--no-browser", "--port", str(free_port())]
+    command += ["--port", str(free_port()), *["--no-browser"] * (not opens_browser)]
     # Without bytecode, each kernel of a new environment would compile its libraries again.
     unwanted = ("PYTHONDONTWRITEBYTECODE", "PYTHONPATH" if scripts else "")
     environment = {name: value for name, value in os.environ.items() if name not in unwanted}
@@ -114,6 +129,15 @@ class Visit:
         """Wait until the kernel has answered every request, and every figure is drawn."""
         idle = "() => !document.querySelector('.cp[aria-busy], [aria-busy]:is(cp-plot, cp-keeper)')"
         self.page.wait_for_function(idle, timeout=PATIENCE_MS)
+
+    def check_widths(self, *widths):
+        """At each width of the window, nothing is cut off, and no figure is squeezed."""
+        for width in widths:
+            self.page.set_viewport_size({"width": width, "height": 768})
+            self.page.evaluate("new Promise(requestAnimationFrame)")
+            misfits = self.page.evaluate(_MISFITS)
+            assert not misfits, f"at {width} px: {misfits}"
+        self.settle()
 
     def press(self, name):
         """Click the visible button, or the menu, of that name."""

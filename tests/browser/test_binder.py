@@ -171,3 +171,12 @@ def test_the_workbench_works_in_jupyterlab(visit, binder):
     visit.press("Next")
     expect(page.locator(".cp-stepper")).to_contain_text("Step 2 of")
     expect(page.locator(".cp-stepper cp-plot .scatterlayer .trace").first).to_be_attached()
+
+    page.set_viewport_size({"width": 1280, "height": 768})
+    for panel in page.locator(".cp-workbench, .cp-stepper").all():
+        assert panel.evaluate("panel => panel.scrollWidth <= panel.clientWidth")
+    for item in ("Settings", "Theme", "JupyterLab Dark"):
+        page.locator(".lm-MenuBar, .lm-Menu").get_by_text(item, exact=True).click()
+    dark = "rgb(34, 39, 51)"  # --card
+    expect(page.locator(".cp-card").first).to_have_css("background-color", dark)
+    expect(page.locator("cp-plot .main-svg").first).to_have_css("background-color", dark)

@@ -36,8 +36,8 @@ def check_page(visit, path):
     assert not _LATEX.search(words)
     assert not re.search("Traceback|Error|error when executing|could not be drawn", words)
     assert page.locator("mjx-merror, .cp-notice").count() == 0
-    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
     assert page.evaluate("document.documentElement.scrollHeight > innerHeight")
+    visit.check_widths(390, 1366)
 
 
 @pytest.fixture
@@ -111,13 +111,16 @@ def test_7_impacts(lesson):
 
 
 def test_a_student_solves_the_mystery_that_a_link_names(lesson, visit):
-    page = lesson(8, "&level=warm-up&seed=1")
-    expect(page.get_by_role("button", name="Warm-up")).to_have_attribute("aria-pressed", "true")
+    page = lesson(len(PATHS), "&level=hard&seed=1")
+    expect(page.get_by_role("button", name="Hard")).to_have_attribute("aria-pressed", "true")
+    visit.press("Warm-up")
+    expect(page).to_have_url(re.compile(r"mystery.ipynb\?level=warm-up&seed=1$"))
     visit.press("Hint")
     visit.press("Another hint")
     expect(page.locator(".cp-feedback")).to_contain_text("A, which is forced in 40% of the rows")
     visit.add_target({"A": "0"}, "0.4")
     expect(page.locator(".cp-feedback")).to_contain_text("Solved.")
+    visit.reload(ready=".cp-feedback.verified")
     visit.press("Reveal")
     visit.press("Last")
     assert visit.answer() == {"no intervention": "0.6", "do(A=0)": "0.4"}

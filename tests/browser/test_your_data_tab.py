@@ -103,6 +103,17 @@ def test_drawing_a_graph_and_uploading_50_mb(tab, tmp_path):
     found = weights(page)
     assert_planted({str(target): found[str(target)] for target in MIXTURE.targets})
 
-    tab.reload()
-    tab.press("Your data")
+    tab.reload(ready=".cp-headline")
     expect(tab.canvas.locator(".cp-edge")).to_have_count(2)
+    assert weights(page) == found
+
+    # A file past the limit is not kept, so the page asks before it is left.
+    (tmp_path / "larger.csv").write_text(f"{header},note\n{rows * 2 * copies}")
+    assert (tmp_path / "larger.csv").stat().st_size > limits.KEPT_BYTES
+    upload(tab, "Mixed rows", tmp_path / "larger.csv")
+    tab.wait_for(".cp-data-banner.good")
+    asked = []
+    page.once("dialog", lambda dialog: (asked.append(dialog.type), dialog.accept()))
+    tab.reload(ready=".cp-yourdata .cp-edge")
+    assert asked == ["beforeunload"]
+    expect(tab.notice).to_contain_text("Add larger.csv again")

@@ -92,6 +92,50 @@ def test_a_row_waits_until_it_sums_to_one(bench):
     assert "sums to" not in bench.cpd.html
 
 
+def test_a_typed_row_is_not_rescaled_and_stays_red_until_it_is_mended(bench):
+    bench.cpd.act("paste", row=0, column=0, value="0.9\t0.09")
+    bench.canvas.act("rename_node", name="V3", value="Rain")
+    bench.node = "V1"
+    for action, args in [("save", {"suffix": ".json"}), ("link", {})]:
+        bench.toolbar.notice = {}
+        bench.toolbar.act(action, **args)
+        assert "red rows of Rain" in bench.toolbar.notice["text"]
+    bench.node = "Rain"
+    assert "sums to 0.99," in bench.cpd.html
+    bench.cpd.act("type", row=0, column=1, value="0.1")
+    assert bench.problem.network["Rain"].cpd[0].tolist() == [0.9, 0.1]
+    assert not bench.store.unapplied
+
+
+def test_an_examples_story_goes_with_its_numbers_and_the_users_own_stays(bench):
+    story = bench.problem.story
+    bench.canvas.act("move_node", name="V1", x=3, y=4)
+    bench.stepper.act("mode", value="sampled")
+    assert story in bench.stepper.html
+    bench.mixture.act("remove", index=0)
+    assert story not in bench.stepper.html + cw.handout(bench.problem)
+    assert bench.problem.title.endswith("(edited)")
+    bench.stepper.act("story", value="Two targets are left.")
+    bench.mixture.act("weight", index=0, value="0.2")
+    assert "Two targets are left." in cw.handout(bench.problem)
+
+
+def test_hovering_shows_the_residuals_that_are_written_under_the_picture():
+    problem = cp.Problem.of(*cp.random_problem(9, states=3, seed=1))
+    stepper = cw.LiftingStepper(replace(problem, settings=cp.Settings(sampled=True)))
+    # Below this c, the system is shown divided by it.
+    stepper.step = next(
+        place
+        for place, step in enumerate(stepper.walkthrough.steps)
+        if isinstance(step, Lift) and step.c < 1e-3 and min(step.residuals) > 0.01 * step.c
+    )
+    (notes,) = (
+        t["hovertext"] for t in figures_in(stepper.html)[-1]["data"] if "cand" in t.get("name", "")
+    )
+    written = re.findall(r"=0: ([\d.]+)</span>", stepper.html)
+    assert [note.split()[-1] for note in notes] == written
+
+
 def test_a_paste_that_does_not_fit_changes_nothing(bench):
     bench.cpd.act("paste", row=3, column=0, value="1\t0\n0\t1")
     assert "row 5" in bench.cpd.notice["text"]

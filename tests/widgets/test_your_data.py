@@ -140,6 +140,55 @@ def test_each_refusal_with_a_remedy_is_settled_in_one_click():
     assert finds_planted(result)
 
 
+def test_the_likely_baseline_is_offered_wherever_it_is_in_the_list():
+    table = together(**{"MEK inhibitor": MIXED, "0.1% DMSO": BASELINE})
+    offered = YourData(GRAPH, table, condition="drug").matching.remedies
+    assert [answer.label for answer in offered] == ["Take 0.1% DMSO as the baseline"]
+
+
+@pytest.fixture
+def chosen():
+    """A solved panel in which the condition, the baseline and a column were chosen by hand."""
+    panel = YourData(GRAPH, keep_draft=True)
+    table = together(water=BASELINE, drug=MIXED).rename(columns={"A": "first"})
+    panel.act("open_table", role="mixed", file=csv("right.csv", table))
+    panel.act("condition", value="drug")
+    panel.act("add_control", value="water")
+    panel.act("column", node="A", value="first")
+    run(panel)
+    return panel
+
+
+def test_choices_outlast_a_wrong_table(chosen):
+    right, reading = chosen.inputs.tables.mixed.source, chosen.inputs.reading
+    chosen.act("open_table", role="mixed", file=csv("wrong.csv", pd.DataFrame({"x": [1, 2]})))
+    assert chosen.inputs.reading == Reading()
+    chosen.act("open_table", role="mixed", file=right)
+    assert chosen.inputs.reading == reading
+
+
+def test_a_draft_brings_back_the_files_the_choices_and_the_result(chosen):
+    chosen.act("move_node", name="A", x=5, y=7)
+    _, text, files = chosen.draft()
+    reloaded = YourData(keep_draft=True)
+    reloaded.act("restore", draft=text, **files)
+    reloaded.job.wait()
+    assert reloaded.result.mixture == chosen.result.mixture
+    assert reloaded.draft() == chosen.draft()
+    reloaded.act("restore", draft=text[:-9], **files)
+    assert "could not be restored" in reloaded.notice["text"]
+    assert reloaded.result
+
+
+def test_the_script_follows_the_result_and_its_command_needs_no_path(chosen):
+    chosen.act("method", value="lifting")
+    chosen.act("pane", value="script")
+    command = page(chosen).pre.text
+    assert "from earlier inputs" in chosen.html
+    assert "lifting" not in command + chosen.act("save_script").data.decode()
+    assert Path(shlex.split(command)[0]).is_file()
+
+
 def test_counts_are_settled_in_the_page():
     tallies = [rows.value_counts().reset_index() for rows in (MIXED, BASELINE)]
     panel = YourData(GRAPH, *tallies)

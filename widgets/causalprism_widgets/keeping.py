@@ -48,8 +48,7 @@ class KeepingView(View, Generic[T]):
         if not self.store.is_touched:
             return None
         title, text, files = self.draft()
-        size = sum(len(file.data) for file in files.values())
-        small = files if size <= limits.KEPT_BYTES else {}
+        small = {role: one for role, one in files.items() if len(one.data) <= limits.KEPT_BYTES}
         self._digests = {
             file: self._digests.get(file) or hashlib.sha256(file.data).hexdigest()
             for file in small.values()

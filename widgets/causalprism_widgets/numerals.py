@@ -70,7 +70,7 @@ def system_length(
     columns = [[matrix[row][column] for row in rows] for column in rows] + [right[: len(rows)]]
     letters = (max(len(_TAG.sub("", inline(x, fractions, 3))) for x in one) for one in columns)
     subscript = min(14, max(len(str(name)) for _, name in unknowns))
-    return round(sum(0.56 * max(count, 2) + 0.7 for count in letters) + 0.45 * subscript + 6, 1)
+    return round(sum(0.49 * max(count, 2) + 0.62 for count in letters) + 0.4 * subscript + 5, 1)
 
 
 def _html(value: float, fractions: bool, digits: int, fraction_format: str) -> Markup:

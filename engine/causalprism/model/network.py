@@ -163,6 +163,15 @@ class Network:
         return f"<Network of {size}: {listing(self.names)}>"
 
 
+def as_network(model: Any) -> Network:
+    """What each public function makes of its ``network``, which may be a pgmpy model."""
+    if isinstance(model, Network):
+        return model
+    if not hasattr(model, "get_cpds"):
+        raise InputError(f"Expected a Network or a pgmpy model, not a {type(model).__name__}.")
+    return Network.from_pgmpy(model)
+
+
 def cpd_shape(name: str, states: int, parent_sizes: Iterable[int]) -> tuple[int, int]:
     """The rows and columns of a CPD. Call it before making the table: it applies the limit."""
     rows = math.prod(parent_sizes)

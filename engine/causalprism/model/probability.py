@@ -11,7 +11,7 @@ import numpy as np
 from causalprism.arrays import Codes, Floats, Integers
 from causalprism.errors import InputError
 from causalprism.model.mixture import Mixture, Target
-from causalprism.model.network import Network
+from causalprism.model.network import Network, as_network
 
 FREE = -1
 """The code of a node that a target leaves alone."""
@@ -26,6 +26,7 @@ def probability(
 
     ``setting`` may leave nodes out, as long as it holds the parents of each node that it holds.
     """
+    network = as_network(network)
     mixture = under if isinstance(under, Mixture) else Mixture([(under or {}, 1.0)])
     mixture.check_against(network)
     for name, state in setting.items():

@@ -8,7 +8,7 @@ from causalprism import limits
 from causalprism.arrays import Seed
 from causalprism.errors import InputError
 from causalprism.model.mixture import Mixture, Target
-from causalprism.model.network import Network, cpd_shape
+from causalprism.model.network import Network, as_network, cpd_shape
 from causalprism.model.node import Node
 from causalprism.model.sampling import generator
 from causalprism.phrases import listing
@@ -62,6 +62,7 @@ def random_mixture(
     Each node has one excluded value. A target sets ``size`` nodes, by default from 1 to all. One
     that is drawn twice counts once, so a small network may get fewer.
     """
+    network = as_network(network)
     rng = generator(seed)
     allowed = {}
     for node in network:

@@ -7,7 +7,7 @@ from causalprism import limits
 from causalprism.arrays import Codes, Seed
 from causalprism.errors import InputError
 from causalprism.model.mixture import NO_INTERVENTION, Mixture
-from causalprism.model.network import Network, require_nodes
+from causalprism.model.network import Network, as_network, require_nodes
 from causalprism.model.probability import forced_codes
 
 # Few enough rows for the working arrays to stay in the processor's cache.
@@ -18,6 +18,7 @@ def sample(
     network: Network, mixture: Mixture | None = None, *, rows: int, seed: Seed = None
 ) -> pd.DataFrame:
     """Independent rows, each hit by a target drawn from ``mixture``. Columns are categorical."""
+    network = as_network(network)
     require_nodes(network)
     hits = NO_INTERVENTION if mixture is None else Mixture(mixture)
     codes = sample_codes(network, hits, rows, generator(seed))

@@ -12,7 +12,7 @@ from causalprism import limits
 from causalprism.errors import InputError
 from causalprism.mixtures.lifting.finite import EPSILON, check_parameters
 from causalprism.model.mixture import Mixture, Target, checked_component
-from causalprism.model.network import Network
+from causalprism.model.network import Network, as_network
 from causalprism.model.rounding import FLOAT_ERROR
 from causalprism.problems import layout
 
@@ -62,8 +62,7 @@ class Problem:
     story: str = ""
 
     def __post_init__(self) -> None:
-        if not isinstance(self.network, Network):
-            object.__setattr__(self, "network", Network.from_pgmpy(self.network))
+        object.__setattr__(self, "network", as_network(self.network))
         limits.require_within(limits.WORKBENCH_TARGETS, len(self.components), "targets")
         for target, weight, _ in self.components:
             checked_component((target, weight))

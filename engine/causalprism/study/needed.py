@@ -14,7 +14,7 @@ from causalprism import limits
 from causalprism.mixtures.solve import METHODS, Method
 from causalprism.model.assumptions import exclusion_faults, positivity_faults
 from causalprism.model.mixture import Mixture
-from causalprism.model.network import Network, require_nodes
+from causalprism.model.network import Network, as_network, require_nodes
 from causalprism.phrases import listing
 from causalprism.progress import Progress, silent
 from causalprism.study.plan import chosen, require_tolerance
@@ -49,6 +49,7 @@ class RowsQuestion:
     methods: Sequence[Method] = METHODS
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "network", as_network(self.network))
         require_nodes(self.network)
         self.mixture.check_against(self.network)
         require_tolerance(self.tolerance)

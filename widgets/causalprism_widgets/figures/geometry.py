@@ -7,6 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from causalprism.arrays import Floats
+from causalprism.mixtures.lifting.derivations import Derivations
 from causalprism.mixtures.lifting.steps import Lift
 from causalprism_widgets import numerals, palette
 from causalprism_widgets.figures.style import HIDDEN_AXIS, Figure, Trace, figure, label, scatter
@@ -58,8 +59,8 @@ def _line_and_points(lift: Lift, project: Projection, forth: float) -> list[Trac
     ]
     if (candidates := lift.split.candidates) is not None:
         notes = [
-            f"{_unknown(lift, code)} = 0: residual {residual:.3g}"
-            for code, residual in enumerate(lift.residuals)
+            f"{_unknown(lift, code)} = 0: residual {numerals.plain(residual, 2)}"
+            for code, residual in enumerate(Derivations(lift).residuals)
         ]
         traces.append(
             at(candidates, "markers", marker=_CANDIDATE, hovertext=notes, name="candidates")

@@ -82,7 +82,6 @@ class _Board(ProblemPanel, KeepingView[Problem]):
     """The choice of mystery, the CPDs, and how well the guess fits."""
 
     store: Store
-    kept_as = "mystery"
 
     def __init__(self, mystery: Mystery, store: Store, whole: MysteryMixture) -> None:
         self.mystery, self._whole = mystery, whole
@@ -109,6 +108,10 @@ class _Board(ProblemPanel, KeepingView[Problem]):
     def _query(self) -> str:
         return f"?level={self.mystery.level}&seed={self.mystery.seed}"
 
+    @property
+    def kept_as(self) -> str:  # type: ignore[override]
+        return f"mystery{self._query}"
+
     def kept(self) -> dict[str, Any] | None:
         """Only a guess is worth keeping. The address has the rest."""
         return super().kept() if self.store.present.is_edited else None
@@ -117,9 +120,7 @@ class _Board(ProblemPanel, KeepingView[Problem]):
         return Draft("", problem_to_link(self.problem))
 
     def restored(self, text: str, files: Mapping[str, Upload]) -> Problem:
-        """The guess, if it was at this mystery."""
-        guess = problem_from_link(text)
-        return guess if guess.network == self.problem.network else self.problem
+        return problem_from_link(text)
 
     def on_level(self, value: str) -> None:
         self._pose(level=value.strip().lower())

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable
 from typing import Any, TypeAlias
 
-from causalprism.errors import InputError
 from causalprism.model.network import Network
 from causalprism.problems.examples import example, without_outdated_story
 from causalprism.problems.problem import Problem
@@ -16,13 +15,7 @@ from causalprism_widgets.view import View
 
 
 def _as_problem(given: Problem | Network) -> Problem:
-    if isinstance(given, Problem):
-        return given
-    if not (isinstance(given, Network) or hasattr(given, "get_cpds")):
-        raise InputError(
-            f"A panel shows a Problem, a Network or a pgmpy model, not a {type(given).__name__}."
-        )
-    return Problem(given)
+    return given if isinstance(given, Problem) else Problem(given)
 
 
 class Store(WorkStore[Problem]):
@@ -47,9 +40,9 @@ class Store(WorkStore[Problem]):
 
     @problem.setter
     def problem(self, given: Problem | Network) -> None:
-        """With the same title and nodes it is an edit, so the selection and the step stay."""
-        problem, old = _as_problem(given), self.value
-        if (problem.title, problem.network.names) == (old.title, old.network.names):
+        """With the same nodes it is an edit, so the selection and the step stay."""
+        problem = _as_problem(given)
+        if problem.network.names == self.value.network.names:
             super().edit(lambda _: problem)
         else:
             self.open(problem)

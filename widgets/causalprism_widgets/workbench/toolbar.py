@@ -113,7 +113,7 @@ class Toolbar(ProblemPanel, KeepingView[Problem]):
     def _warn_of_red_rows(self, made: str) -> None:
         if names := listing(self.store.unapplied):
             self.tell(
-                f"The red rows of {names} are not applied, so the {made} holds their earlier "
-                "numbers. Correct them, and make it again.",
+                f"The red rows of {names} are not applied, so the {made} holds the last "
+                "numbers that summed to 1. Correct them, and make it again.",
                 "warn",
             )

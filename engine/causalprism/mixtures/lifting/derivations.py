@@ -29,7 +29,7 @@ class Derivations:
         self.b = self.c * _without_float_error(lift.scaled_b)
         self.matrix = self.c * lemma.matrix(lift.scaled_a)
         scaled = lift.split.scaled_residuals
-        self.residuals = None if scaled is None else self.c * scaled
+        self.residuals = self.b[:0] if scaled is None else self.c * scaled
 
     def of_matrix(self, row: int, column: int) -> list[Derivation]:
         a = self._a(row, "−")

@@ -11,7 +11,7 @@ from causalprism.mixtures.lifting.loop import Detour, ImpossibleSetting, Queries
 from causalprism.mixtures.lifting.result import LiftingResult, NotRecoverable
 from causalprism.mixtures.lifting.steps import Exclude, Finish, Lift, Split, Stage, Start
 from causalprism.model.mixture import NO_INTERVENTION, Mixture
-from causalprism.model.network import Network, require_nodes
+from causalprism.model.network import Network, as_network, require_nodes
 from causalprism.model.probability import MixtureQueries
 from causalprism.model.sampling import sample_codes
 from causalprism.progress import Progress, silent
@@ -36,6 +36,7 @@ def disentangle_exact(
     distribution, and the result says so. If there is no answer, ``NotRecoverable`` is raised. Both
     name the node or the CPD entry at fault.
     """
+    network = as_network(network)
     require_nodes(network)
     if isinstance(mixture, Mixture):
         return _run(network, MixtureQueries(network, mixture), mixture, detour, progress)

@@ -96,7 +96,7 @@ class Keeper extends HTMLElement {
     }
     this.#remember(draft);
     await request(this, "restore", { draft: draft.text, work: draft.work, is_edited: draft.isEdited }, { files });
-    if (draft.tooLarge.length) showNotice({ text: `Your choices are back. Add ${draft.tooLarge.join(" and ")} again: the files were too large to keep.`, kind: "warn" });
+    if (draft.tooLarge.length) showNotice({ text: `Your choices are back. Add ${draft.tooLarge.join(" and ")} again, as a file of that size is not kept.`, kind: "warn" });
   }
 
   async #save() {
