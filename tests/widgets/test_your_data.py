@@ -189,6 +189,24 @@ def test_the_script_follows_the_result_and_its_command_needs_no_path(chosen):
     assert Path(shlex.split(command)[0]).is_file()
 
 
+def test_the_sheets_of_one_workbook_are_chosen_kept_and_scripted(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pd.ExcelWriter("book.xlsx") as book:
+        BASELINE[:300].to_excel(book, sheet_name="before", index=False)
+        MIXED[:200].to_excel(book, sheet_name="after", index=False)
+    Path(GRAPH.name).write_bytes(GRAPH.data)
+    panel, file = YourData(GRAPH), cp.Upload("book.xlsx", Path("book.xlsx").read_bytes())
+    for role, name in [("mixed", "after"), ("baseline", "before")]:
+        panel.act("open_table", role=role, file=file)
+        assert f"Which sheet of book.xlsx holds the {role} rows?" in panel.html
+        panel.act("sheet", name=name)
+    _, text, files = panel.draft()
+    reloaded, scope = YourData(), {}
+    reloaded.act("restore", draft=text, **files)
+    exec(reloaded.inputs.recipe().python(), scope)
+    assert run(reloaded).rows == scope["result"].rows == 200
+
+
 def test_counts_are_settled_in_the_page():
     tallies = [rows.value_counts().reset_index() for rows in (MIXED, BASELINE)]
     panel = YourData(GRAPH, *tallies)

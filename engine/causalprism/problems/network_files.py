@@ -80,6 +80,8 @@ def network_text(model: Network | Graph, suffix: str) -> str:
 
 def write_network(model: Network | Graph, path: str | os.PathLike[str]) -> None:
     """Save as .bif, .xmlbif, .json, .py or .dagitty, whichever ``path`` ends in."""
+    if getattr(model, "cpds", None):  # a pgmpy model is a DiGraph too, but not a bare one
+        model = Network.from_pgmpy(model)
     suffix = Path(path).suffix.lower()
     write_file(path, network_text(model, suffix).encode())
     if suffix == ".bif" and isinstance(model, Network) and (caveat := bif_caveat(model)):

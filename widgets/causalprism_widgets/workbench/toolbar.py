@@ -7,6 +7,7 @@ from urllib.parse import unquote
 
 import msgspec
 
+from causalprism.formats.networks.bif import bif_caveat
 from causalprism.formats.sources import Upload
 from causalprism.model.random_problems import random_mixture, random_network
 from causalprism.phrases import listing, plural
@@ -78,6 +79,8 @@ class Toolbar(ProblemPanel, KeepingView[Problem]):
         self.tell(f"Opened {file.name}, with {plural(len(self.problem.network), 'node')}.")
 
     def on_save(self, suffix: str) -> Download:
+        if suffix == ".bif" and (caveat := bif_caveat(self.problem.network)):
+            self.tell(caveat, "warn")
         self._warn_of_red_rows("file")
         text = problem_text(self.problem, suffix)
         return Download(file_name(self.problem.title, suffix), text.encode())

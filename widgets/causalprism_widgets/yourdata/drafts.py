@@ -47,8 +47,8 @@ def inputs_of(text: str, files: Mapping[str, Upload]) -> tuple[Inputs, bool]:
     if "graph" in files:
         sketch = replace(Sketch.read(files["graph"]), positions=sketch.positions)
     mixed, baseline = (
-        Sheet.read(files[role], role, sketch.graph) if role in files else None
-        for role in ("mixed", "baseline")
+        Sheet.read(files[role], role, sketch.graph, name) if role in files else None
+        for role, name in (("mixed", kept.reading.sheet), ("baseline", kept.reading.baseline_sheet))
     )
     tables = Tables(mixed, baseline, kept.reading, kept.chosen)
     return Inputs(sketch, tables, kept.solving), kept.was_run

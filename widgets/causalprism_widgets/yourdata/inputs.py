@@ -12,6 +12,7 @@ from causalprism.columns.conditions import condition_rows, usual_controls
 from causalprism.columns.experiment import Experiment, match_tables
 from causalprism.columns.names import aliases
 from causalprism.errors import InputError
+from causalprism.formats.sources import Upload
 from causalprism.formats.spelling import identifier
 from causalprism.formats.tables.reading import Table, TableSource, read_table
 from causalprism.problems.sketch import DRAWN_NAME, Sketch
@@ -23,16 +24,21 @@ class Sheet:
 
     source: TableSource
     table: Table
+    name: str | None = None
+    """Which sheet of a workbook, if the user had to choose."""
 
     @classmethod
-    def read(cls, source: TableSource, role: str, nodes: Collection[str]) -> Sheet:
-        return cls(source, read_table(source, name=f"{role}.csv", expect=nodes))
+    def read(
+        cls, source: TableSource, role: str, nodes: Collection[str], name: str | None = None
+    ) -> Sheet:
+        return cls(source, read_table(source, sheet=name, name=f"{role}.csv", expect=nodes), name)
 
     def expecting(self, nodes: Collection[str]) -> Sheet:
         """The names of the nodes may show that the header is another row than it seemed."""
         if {*map(identifier, nodes)} <= {*map(identifier, self.table.columns)}:
             return self
-        return Sheet(self.source, read_table(self.source, name=self.table.name, expect=nodes))
+        table = read_table(self.source, sheet=self.name, name=self.table.name, expect=nodes)
+        return replace(self, table=table)
 
 
 @dataclass(frozen=True)
@@ -137,7 +143,11 @@ class Inputs:
     def recipe(self) -> Recipe:
         names = {role: table.name for role, table in self.tables.present.items()}
         # Uploads lose their folders, so two different files may come with one name.
-        if names["mixed"] == names.get("baseline"):
+        sources = [sheet.source for sheet in self.tables.sheets.values()]
+        is_one_upload = (
+            all(isinstance(one, Upload) for one in sources) and sources[0] == sources[-1]
+        )
+        if names["mixed"] == names.get("baseline") and not is_one_upload:
             names = {role: f"{role}/{name}" for role, name in names.items()}
         network = self.sketch.file_name or DRAWN_NAME
         return Recipe(network, names["mixed"], names.get("baseline"), self.reading, self.solving)

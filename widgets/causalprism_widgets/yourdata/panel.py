@@ -51,6 +51,8 @@ class YourData(GraphActions, TableActions):
         counts: str | None = None,
         levels: Levels = None,
         columns: Mapping[str, str] | None = None,
+        sheet: str | None = None,
+        baseline_sheet: str | None = None,
         keep_draft: bool = False,
         **widget: Any,
     ) -> None:
@@ -60,6 +62,8 @@ class YourData(GraphActions, TableActions):
             counts=counts,
             levels=levels,
             columns=dict(columns or {}),
+            sheet=sheet,
+            baseline_sheet=baseline_sheet,
         )
         self.keeps_draft = keep_draft
         self.outcome: Outcome | None = None
@@ -226,7 +230,10 @@ def _inputs(
     else:
         sketch = Sketch()
     sheets = [
-        None if source is None else Sheet.read(source, role, sketch.graph)
-        for role, source in (("mixed", mixed), ("baseline", baseline))
+        None if source is None else Sheet.read(source, role, sketch.graph, name)
+        for role, source, name in (
+            ("mixed", mixed, reading.sheet),
+            ("baseline", baseline, reading.baseline_sheet),
+        )
     ]
     return Inputs(sketch, Tables(sheets[0], sheets[1], reading, chosen=reading))

@@ -6,6 +6,7 @@ from typing import Any
 
 from causalprism.columns.names import Names, aliases
 from causalprism.columns.suggestions import likely_condition
+from causalprism.errors import OptionNeededError
 from causalprism.formats.sources import Upload
 from causalprism.problems.sketch import remove_node
 from causalprism_widgets.yourdata.base import InputsPanel
@@ -13,8 +14,25 @@ from causalprism_widgets.yourdata.inputs import Sheet
 
 
 class TableActions(InputsPanel):
-    def on_open_table(self, role: str, file: Upload) -> None:
-        self._set_sheet(role, Sheet.read(file, role, self.inputs.sketch.graph))
+    workbook: tuple[str, Upload, OptionNeededError] | None = None
+    """An upload that waits for the choice of its sheet, with its role and the question."""
+
+    def on_open_table(self, role: str, file: Upload, sheet: str | None = None) -> None:
+        self.workbook = None
+        try:
+            read = Sheet.read(file, role, self.inputs.sketch.graph, sheet)
+        except OptionNeededError as question:
+            if question.answers[0].option != "sheet":
+                raise
+            self.workbook = (role, file, question)
+        else:
+            self._set_sheet(role, read)
+
+    def on_sheet(self, name: str | None) -> None:
+        """None gives up the workbook."""
+        waiting, self.workbook = self.workbook, None
+        if waiting and name is not None:
+            self.on_open_table(*waiting[:2], name)
 
     def on_remove_table(self, role: str) -> None:
         self._set_sheet(role, None)
@@ -77,6 +95,8 @@ class TableActions(InputsPanel):
         reading = replace(
             reading,
             condition=(condition or None) if tables.mixed else None,
+            sheet=tables.mixed.name if tables.mixed else None,
+            baseline_sheet=tables.baseline.name if tables.baseline else None,
             counts=reading.counts and Names(names).find(reading.counts),
             columns={
                 n: c
