@@ -7,6 +7,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 
@@ -18,6 +19,7 @@ from benchmarks.harness import (
     print_table,
     seconds_in_turns,
 )
+from causalprism.columns.experiment import observe
 
 ROWS = 1_000_000
 
@@ -43,24 +45,45 @@ def table_rows(folder):
         "6 of decimals": numbers,
     }.items():
         frame.to_csv(path, index=False)
-        if frame is numbers:
-            read = partial(read_numbers, path)
-        else:
-            states = {node: [str(s) for s in frame[node].unique()] for node in frame}
-            read = partial(cp.match_tables, cp.Network.from_graph(network.graph, states), path)
+        graph = nx.empty_graph(list(frame), nx.DiGraph)
+        read = partial(observe, graph, path, pd.read_csv(path, nrows=2000))
         works = partial(pd.read_csv, path), partial(cp.read_table, path), read
         theirs, table, coded = seconds_in_turns(*works)
         yield {
             "columns": name,
             "pandas, s": theirs,
             "read_table / pandas": table / theirs,
-            "with states or numbers / pandas": coded / theirs,
+            "as variables / pandas": coded / theirs,
         }
 
 
-def read_numbers(path):
-    table = cp.read_table(path)
-    return [table.numbers(column) for column in table.columns]
+def screen_rows(folder):
+    """200,000 cells of 20,000 genes and 500 guides, read by a process of its own."""
+    import h5py
+    from anndata.io import sparse_dataset, write_elem
+    from scipy import sparse
+
+    rng, path = np.random.default_rng(0), folder / "screen.h5ad"
+    genes = pd.Index([f"G{number}" for number in range(20_000)], dtype=object)
+    guides = pd.Index(["NT", *(f"{gene}_1" for gene in genes[:500])], dtype=object)
+    codes = np.where(rng.random(200_000) < 0.05, 0, rng.integers(1, 501, 200_000))
+    names = pd.Index(map(str, range(200_000)), dtype=object)
+    means = np.minimum(rng.lognormal(-4.2, 1.6, len(genes)), 1)
+    piece = sparse.csr_matrix(rng.poisson(means, (2000, len(genes))).astype(np.float32))
+    with h5py.File(path, "w") as file:
+        obs = pd.DataFrame({"guide": pd.Categorical.from_codes(codes, guides)}, names)
+        write_elem(file, "obs", obs)
+        write_elem(file, "var", pd.DataFrame(index=genes))
+        write_elem(file, "X", piece)
+        for _ in range(99):
+            sparse_dataset(file["X"]).append(piece)
+    code = f"""
+import causalprism as cp, psutil, time
+experiment = cp.match_tables(None, {str(path)!r}, condition="guide")
+cells = [len(experiment.observations(guide).mixed) for guide in experiment.mixed]
+print(time.process_time(), psutil.Process().memory_info().rss / 1e6)"""
+    seconds, size = map(float, subprocess.check_output([sys.executable, "-c", code]).split())
+    yield {"file, MB": path.stat().st_size / 1e6, "CPU seconds": seconds, "MB at the end": size}
 
 
 def sampled(network, rows, mixture=None):
@@ -92,6 +115,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         print_table("The command, on 1,000 rows of 12 nodes", command_rows(Path(folder)))
         print_table(f"A CSV file of {ROWS:,} rows", table_rows(Path(folder)))
+        print_table("A screen as .h5ad", screen_rows(Path(folder)))
     if has_public_data("reading the public networks"):
         print_table("BIF files", network_rows())
 

@@ -12,6 +12,7 @@ import pytest
 import causalprism as cp
 from causalprism.cli import main
 from causalprism.commands import common
+from causalprism.formats.tables import writing
 
 CASES = Path(__file__).parent / "cases"
 NETWORK = CASES / "networks" / "plain.bif"
@@ -89,6 +90,44 @@ def test_sachs_conditions(run, public_data):
     assert run(*words)[2].endswith("Try --column Plcg=plc\n")
     result = json.loads(run(*words, "--column", "Plcg=plc")[1])["conditions"]["Mek"]
     assert (result["rows"], result["baseline_rows"]) == (600, 1800)
+
+
+def test_too_many_rows_for_a_sheet_are_refused_before_the_solve(run, monkeypatch):
+    monkeypatch.setattr(writing, "_SHEET_ROWS", 4999)
+    status, out, err = run(NETWORK, "mixed.csv", "--rows", "r.xlsx")
+    assert (status, out) == (2, "")
+    assert "5,000 rows for r.xlsx" in err
+
+
+def test_one_output_that_fails_loses_no_other(run, monkeypatch):
+    def full_disk(frame):
+        raise OSError("The disk is full")
+
+    monkeypatch.setattr(writing, "table_to_xlsx", full_disk)
+    status, out, err = run(NETWORK, "mixed.csv", "--table", "t.xlsx", "--rows", "r.csv")
+    assert (status, err) == (2, "causalprism: The disk is full\n")
+    assert "do(C=no)" in out
+    assert len(pd.read_csv("r.csv")) == 5000
+
+
+def test_files_are_saved_with_standard_output_closed(run, monkeypatch):
+    monkeypatch.setattr(sys, "stdout", None)
+    assert run(NETWORK, "mixed.csv", "--table", "t.csv")[0] == 0
+    assert "do(C=no)" in Path("t.csv").read_text("utf-8")
+
+
+def test_running_out_of_memory_is_one_message(capsys):
+    assert common.exit_status(lambda: np.empty(2**59, np.uint8)) == 2
+    assert "not enough memory" in capsys.readouterr().err
+
+
+def test_sheets_are_chosen_by_flags(run):
+    with pd.ExcelWriter("book.xlsx", engine="openpyxl") as book:
+        for name in ("mixed", "baseline"):
+            pd.read_csv(f"{name}.csv")[:900].to_excel(book, sheet_name=name, index=False)
+    words = ["graph.dagitty", "--baseline", "book.xlsx", "book.xlsx"]
+    assert run(*words)[2].endswith("Try --sheet mixed or --sheet baseline\n")
+    assert "do(C=no)" in run(*words, "--sheet", "mixed", "--baseline-sheet", "baseline")[1]
 
 
 def test_ctrl_c_is_quiet(capsys):

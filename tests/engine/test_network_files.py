@@ -160,6 +160,11 @@ def test_hugin_with_bare_states_and_percent():
         np.testing.assert_allclose(node.cpd, right.cpd)
 
 
+def test_hugin_with_bare_intervals():
+    text = "node D { states = ([-1;1.5[ [1.5;3] ); } potential ( D ) { data = ( 0.5 0.5); }"
+    assert read("n.net", text)["D"].states == ("[-1;1.5[", "[1.5;3]")
+
+
 def test_a_name_that_pgmpy_cannot_read_from_bif_is_told_of(tmp_path):
     from pgmpy.readwrite import XMLBIFReader
 
@@ -181,6 +186,7 @@ def test_a_name_that_pgmpy_cannot_read_from_bif_is_told_of(tmp_path):
         ("g.txt", "1. A -> B, B -> C\n- A --> C; Z"),
         ("g.txt", '[1] "[Z][A][B|A][C|A:B]"'),
         ("g.txt", TETRAD),
+        ("g.csv", "Node 1,Edge,Node 2\nA,-->,B\nC,<--,B\nA,-->,C\nZ,,\n"),
         ("g.csv", "A,B,C,Z\n0,1,-0.5,0\n0,0,1,0\n0,0,0,0\n0,0,0,0\n"),
         ("g.tsv", "Z\tA\tB\tC\nC\t0\t0\t0\t0\nB\t0\t0\t0\t1\nA\t0\t0\t1\t1\nZ\t0\t0\t0\t0\n"),
         ("g.dot", DOT),
@@ -208,6 +214,11 @@ def test_graphs(name, text):
         ("g.txt", "A -> B\nA, B -> C", "Line 2: .* not a node, nor edges"),
         ("g.txt", "My graph of the garden\nA -> B", "Line 1: .* not a node"),
         ("g.txt", "A -> B [weight=2]", "not a node"),
+        ("g.txt", "A o->B", "leaves the cause open"),
+        ("g.txt", "A->B\nB--C", "no direction"),
+        ("g.txt", TETRAD.replace("Z", "(Z)"), "Z is marked as latent"),
+        ("g.txt", TETRAD.replace("3. A", "3. Q"), "no edge between"),
+        ("g.dot", "digraph" + "{" * 30 + "A" + "}" * 30, "30 levels of braces"),
         ("g.csv", "Source,Target,Type\nA,B,Undirected", "no direction"),
         ("rows.csv", "id,group\n1,a\n2,a\n3,b\n", "id, group, could be a header"),
         ("rows.csv", "1.5,2\n2,3.5\n", "looks like data"),

@@ -1,6 +1,7 @@
 import datetime
 import gzip
 import io
+import zipfile
 from pathlib import Path
 
 import networkx as nx
@@ -171,6 +172,13 @@ def test_a_lone_header_over_an_empty_line_has_no_rows():
 DIARIES = Path(__file__).parent / "cases" / "diaries"
 
 
+def test_the_short_first_rows_of_a_monitors_export_are_padded():
+    text = (
+        "n,kind,level,sensor\n1,name,\n2,device,\n" + "3,reading,100,G6\n" * 20 + "4,reading,Low,G6"
+    )
+    assert list(read(text).numbers("level")[[2, -1]]) == [100, 100]
+
+
 def test_a_title_of_several_cells_is_no_header():
     table = cp.read_table(DIARIES / "libre.csv")
     assert (table.columns[0], len(table.columns), table.place(0)) == ("Device", 8, "line 3")
@@ -183,7 +191,7 @@ def test_a_title_as_wide_as_the_table_is_no_header(title, body):
     assert (table.columns, len(table)) == (("A", "B"), 24)
 
 
-@pytest.mark.parametrize("first", ["S1,Low", "S1,NA", "rare,5", "(id),(mg/dL)"])
+@pytest.mark.parametrize("first", ["S1,Low", "S1,NA", "<LOD,<LOD", "rare,5", "(id),(mg/dL)"])
 def test_an_odd_first_row_does_not_unseat_the_header(first):
     table = read(f"who,level\n{first}\n" + "".join(f"S{n},{n}\n" for n in range(2, 9)))
     assert (table.columns, len(table)) == (("who", "level"), 8)
@@ -229,6 +237,16 @@ def test_the_user_chooses_between_two_sheets_of_data():
 @pytest.mark.parametrize("far", ["K300", "ZZ100000"])
 def test_a_sheet_of_notes_does_not_beat_the_data(far):
     assert len(cp.read_table(sheets(notes=([["Read me"]], far), data=(TREATED, "")))) == 41
+
+
+def test_a_far_cell_in_an_ods_file_is_refused():
+    cell, file = '<table:table-cell office:value-type="float"/>', io.BytesIO()
+    gap = '<table:table-row table:number-rows-repeated="99999"/>'
+    far = f'<table:table-row><table:table-cell table:number-columns-repeated="700"/>{cell}'
+    with zipfile.ZipFile(file, "w") as archive:
+        archive.writestr("content.xml", f"<table:table ><table:table-row>{cell}{gap}{far}")
+    with pytest.raises(cp.InputError, match="empty cells before a stray one"):
+        read(file.getvalue(), "far.ods")
 
 
 def test_a_cell_far_from_the_table_is_named():

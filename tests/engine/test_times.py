@@ -39,6 +39,7 @@ def test_a_shared_diary_gives_its_impact(name):
         ("%a %b %e %H:%M:%S %Y", "5h"),
         ("%a %b %d %H:%M:%S CET %Y", "5h"),
         ("%Y%m%d %H:%M", "5h"),
+        ("%I:%M %p, %b %d %Y", "5h"),
         ("%Y%m%d%H%M", "5h"),
         ("%Y%m%dT%H%M%S", "5h"),
         ("%d%b%Y:%H:%M:%S", "5h"),
@@ -60,6 +61,12 @@ def test_a_shared_diary_gives_its_impact(name):
 def test_spellings_newest_first(spelling, freq):
     times = pd.date_range("2023-12-01", periods=70, freq=freq)[::-1]
     assert moments({"when": [time.strftime(spelling) for time in times]}) == list(times)
+
+
+@pytest.mark.parametrize(("name", "start"), [("ts", 0), ("Days since start", 0), ("x", 1.7e9)])
+def test_numbers_that_count_time_are_found(name, start):
+    times = [start + 300 * n for n in range(20, 0, -1)]
+    assert moments({name: times}) == times
 
 
 def test_quarters():
@@ -115,6 +122,7 @@ def test_interleaved_subjects_each_pass_the_repeated_hour(order):
     ("columns", "message"),
     [
         ({"when": [f"KW {n}/2023" for n in range(30, 50)]}, "line 2, 'KW 30/2023'.*time=False"),
+        ({"at": ["Tue 10:00", "Mon 10:00"] * 9}, "'Tue 10:00' is not a time"),
         ({"time": [f"visit {n}" for n in range(9)]}, "'visit 0' is not a time"),
         ({"date": [f"Jan-{n}" for n in range(10, 30)]}, "no year"),
         ({"date": ["01/02/24", "02/02/24", "03/02/24"]}, "day or its month first"),

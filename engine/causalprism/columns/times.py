@@ -19,7 +19,7 @@ _CLOCK = rf"\d{{1,3}}[:h]\d\d(?::\d\d(?:[.,]\d+)?)?(?:{_HALF})?|\d\d?(?:\.\d\d)?
 _ZONE = r"(?:utc|gmt)?[+-]\d\d?(?::?\d\d)?|[a-z]{1,5}"
 _PARTS = (
     rf"(?s)^(?:(?P<before>.*?)(?:[ t:_,@]|^)(?P<clock>{_CLOCK}) ?(?P<zone>{_ZONE})?"
-    r"(?P<after> \d{4})?(?: \(.*\))?|(?P<whole>.*))$"
+    r"(?P<after> \d{4})?(?: \(.*\)|\[.*\]| [a-z]{3,4})?|(?P<whole>.*))$"
 )
 _NO_PART_OF_A_DAY = r"\b(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b|\b(at|of)\b"
 _SUMMER_ZONE = r".*dt|[cewm]es[tz]|bst|ist"
@@ -110,6 +110,7 @@ def _split(column: pd.Series) -> tuple[pd.Series, pd.Series, pd.Series]:
     text = text.mask(text.isin(MISSING_WORDS)).fillna("")
     packed = r"^(\d{8})[ t_]?(\d\d)(\d\d)(?:(\d\d)(\.\d+)?)?"
     text = pc.replace_substring_regex(pa.array(text), packed, r"\1 \2:\3:\4\5")
+    text = pc.replace_substring_regex(text, rf"^({_CLOCK}),? (\w.*\d)$", r"\2 \1")
     found = pc.extract_regex(pc.replace_substring_regex(text, r":(\D|$)", r"\1"), _PARTS)
     before, clock, zone, after, whole = (
         pd.Series(pd.arrays.ArrowStringArray(part), column.index) for part in found.flatten()

@@ -45,7 +45,9 @@ def parse_numbers(texts: Any, *, comma_is_decimal: bool) -> tuple[Floats, list[s
         limits = pc.replace_substring_regex(texts, f"{_LOW}|{_HIGH}", r"\1\2")
         numbers = _plain_numbers(limits, comma_is_decimal).copy()
         is_beyond = pc.or_(low, high)
-        if len(np.unique(numbers[~np.asarray(is_beyond) & ~np.isnan(numbers)])) < MANY_NUMBERS:
+        within = numbers[~np.asarray(is_beyond) & ~np.isnan(numbers)]
+        are_readings = len(within) > 9 * pc.sum(is_beyond).as_py() and within.max() > 20
+        if not are_readings and len(np.unique(within)) < MANY_NUMBERS:
             raise
     for flags, extreme in ((low, np.nanmin), (high, np.nanmax)):
         numbers[np.asarray(flags) & np.isnan(numbers)] = extreme(numbers)

@@ -21,6 +21,9 @@ _TIME_NAME = re.compile(
     r"(t|time|date|datetime|timestamp|timestep|timepoint|tick|epoch|day|week|month|year|hour"
     r"|minute|second|step|period|elapsed)([(\[].*)?|(time|elapsed)(s|ms|sec|min|h|hours|days)"
 )
+_TIME_WORD = re.compile(
+    r"time|date|stamp|zeit|(^|[^a-z])(ts|(sec|min|hour|day|week|month|year)\w*)"
+)
 _HOUR_NAME = re.compile(r"(h|hh|hr|hours?(ending|ofday|oftheday)?)([(\[].*)?")
 _SUBJECT_NAME = re.compile(r"id|(subject|patient|participant|person|user|session|animal)(id)?")
 _PACKED_DATE = r"(?:1[89]|2[012])\d\d(?:0[1-9]|1[012])(?:[0-3]\d(?:[012]\d(?:[0-5]\d){1,2})?)?"
@@ -92,11 +95,16 @@ def choose_time(columns: Mapping[str, Column], choice: Choice) -> tuple[str, ...
 
 
 def _may_be_time(column: Column) -> bool:
-    """By its name or, for text that never repeats, its digits. The rows' order is no stand-in."""
+    """By its name or by its values, since the order of the rows is no stand-in for it."""
+    head, is_named = column.values.iloc[:200].dropna(), _is_named(_TIME_NAME, column.name)
+    if column.kind == "number" and not is_named and len(head) > 9:
+        waits = np.diff(head)
+        is_hinted = head.min() > 1e9 or _TIME_WORD.search(column.name.lower())
+        return bool((waits * waits[0] > 0).all() and is_hinted)
     if column.kind not in ("category", "text"):
-        return _is_named(_TIME_NAME, column.name) and column.kind not in ("flag", "empty")
-    head = column.values.iloc[:200].dropna().astype(str)
-    if _is_named(_TIME_NAME, column.name):
+        return is_named and column.kind not in ("flag", "empty")
+    head = head.astype(str)
+    if is_named or head.str.contains(r"\d:\d\d").all():
         return 2 * head.nunique() > len(head) or bool(head.str.contains(r"\d").all())
     is_label = bool(re.search("id$|code|name|file", column.name.lower()))
     return not is_label and head.is_unique and bool(head.str.fullmatch(_LIKE_A_TIME).all())

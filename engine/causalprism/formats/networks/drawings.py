@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 
 import networkx as nx
 
+from causalprism import limits
 from causalprism.errors import InputError
 from causalprism.formats.networks.parsing import directed, hidden_node, unquoted
 from causalprism.model.graphs import Graph
@@ -17,12 +18,14 @@ def graph_from_dot(text: str) -> Graph:
     import pydot.dot_parser  # slow to import
     from pyparsing import ParseBaseException
 
+    braces = re.findall(r'"(?:[^"\\]|\\.)*"|([{}])', text)
+    depths = itertools.accumulate({"{": 1, "}": -1, "": 0}[brace] for brace in braces)
+    # The parser's time doubles with each level.
+    limits.require_within(limits.DOT_DEPTH, max(depths, default=0), "levels of braces")
     try:
         drawing = pydot.dot_parser.GraphParser.parser.parse_string(text, parse_all=True)[0]
     except ParseBaseException as error:
         raise InputError(f"This is not DOT, from line {error.lineno} on.") from None
-    except RecursionError:
-        raise InputError("The braces are nested too deeply.") from None
     drawn: Any = nx.MultiDiGraph()
     way = "forward" if drawing.get_type().lower() == "digraph" else "none"
     _draw(drawn, drawing.obj_dict, {"node": {}, "edge": {"dir": way}})

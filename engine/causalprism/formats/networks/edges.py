@@ -11,14 +11,14 @@ import networkx as nx
 
 from causalprism import limits
 from causalprism.errors import InputError
-from causalprism.formats.networks.parsing import directed, unquoted
+from causalprism.formats.networks.parsing import directed, hidden_node, unquoted
 from causalprism.formats.sources import naming
 from causalprism.formats.spelling import folded, identifier, number
 from causalprism.formats.tables.delimited import text_rows
 from causalprism.model.graphs import Graph
 from causalprism.phrases import plural
 
-_ARROW = r"(?<=\s)(?:o-+[o>]?|<?-+o|---?)(?=\s)|<-+>|↔|-+>|<-+|→|←"
+_ARROW = r"(?<=\s)[o*]-+[o*>]|<?-+[o*](?=\s)|<-+>|↔|-+>|<-+|→|←|---?"
 _PIECE = re.compile(rf'("(?:[^"\\]|\\.)*")|({_ARROW})|([,;])|(.)')
 _MODEL_STRING = re.compile(r'\s*(?:\[1\] )?"?((?:\[[^][]+\]\s*)+)"?\s*')
 _PARENT_HEADS = {"from", "source", "src", "parent", "cause", "regulator", "tf", "tail", "node1"}
@@ -34,20 +34,28 @@ def graph_from_edge_text(text: str) -> Graph:
         families = [re.split(r"\s*[|:]\s*", one) for one in re.findall(r"\[(.*?)\]", found[1])]
         edges = [(parent, child) for child, *parents in families for parent in parents]
         return _graph([*(family[:1] for family in families), *edges])
-    if found := re.search(
-        r"(?s)Graph Nodes:\s*([^\n]*)\s*Graph Edges:(.*?)(?:\n\w[\w ]*:|$)", text
-    ):
-        # After an edge, Tetrad may note how sure it is.
-        listed = re.findall(r"(?m)^\s*\d+\.\s+(\S+)\s+(\S+)\s+(\S+)", found[2])
-        nodes = [[name] for name in re.split(r"[;,\s]+", found[1].strip())]
-        return _graph([*nodes, *(directed(*edge) for edge in listed)])
-    if not re.search(_ARROW, text):
+    if found := re.search(r"(?s)Graph Nodes:\s*(.*?)\s*Graph Edges:(.*?)(\n\w[^\n-]*:|$)", text):
+        return _graph(_tetrad_links(re.split(r"[;,\s]+", found[1]), found[2]))
+    if not re.search(_ARROW, text) or re.search(rf',"?({_ARROW})"?(,|\n)', text):
         return graph_from_edge_rows(text_rows(text))
     links: list[Sequence[str]] = []
     for place, line in enumerate(lines, 1):
         with naming(f"Line {place}"):
             links += _arrow_links(re.sub(r"^\s*(\d+[.)]|[-*•])\s+(?=[\w\"])", "", line))
     return _graph(links)
+
+
+def _tetrad_links(names: list[str], edges: str) -> list[Sequence[str]]:
+    for name in names:
+        if name.startswith("("):
+            raise hidden_node(name.strip("()"))
+    links: list[Sequence[str]] = [[name] for name in names]
+    for line in filter(str.strip, edges.split("\n")):
+        edge = re.sub(r"^\s*\d+\.\s", "", line).split()[:3]  # notes on the edge may follow
+        if len(edge) < 3 or not {*edge[::2]} <= {*names}:
+            raise InputError(f"{line.strip()[:60]!r} is no edge between two of the graph's nodes.")
+        links.append(directed(*edge))
+    return links
 
 
 def _arrow_links(line: str) -> list[Sequence[str]]:
@@ -113,13 +121,7 @@ def _headed_links(header: list[str], body: list[list[str]]) -> list[Sequence[str
     for row in (row for row in body if row != header):
         links.append([row[end] for end in ends if end is not None and end < len(row) and row[end]])
         for cell in row if len(links[-1]) == 2 else ():
-            if re.fullmatch(_ARROW, cell) or cell.lower() in (
-                "undirected",
-                "--",
-                "---",
-                "o->",
-                "o-o",
-            ):
+            if re.fullmatch(_ARROW, cell) or cell.lower() in ("undirected", "o->", "o-o"):
                 links[-1] = directed(links[-1][0], cell, links[-1][1])
     return links
 

@@ -144,7 +144,7 @@ def directed(left: str, arrow: str, right: str) -> tuple[str, str]:
     if re.fullmatch("<-+|←", arrow):
         return right, left
     why = "stands for a hidden confounder" if re.fullmatch("<-+>|↔", arrow) else "has no direction"
-    why = "leaves the cause open" if re.search("[o@]", arrow) else why
+    why = "leaves the cause open" if re.search("[o@*]", arrow) else why
     raise InputError(f"{left} {arrow} {right} {why}. Give each edge one direction, or remove it.")
 
 

@@ -30,7 +30,10 @@ def split_text(data: bytes, expect: Collection[str]) -> tuple[pd.DataFrame, Layo
     lines, rows = zip((0, []), *_head(data, separator), strict=True)
     layout = find_layout(rows[1:], expect)
     body = [row for row in rows[layout.start + 1 :] if any(row)]
-    width = usual = _usual_width(body)[0]
+    width = _usual_width(body)[0]
+    # One short row is damaged, but several show a habit of leaving out blank last cells.
+    widths = Counter(map(len, body))
+    shortest = min((n for n in widths if widths[n] > 1 and 2 * n > width), default=width)
     if (names := layout.names) is not None:
         if width > len(names) and any(row[-1].strip() for row in body if len(row) == width):
             if width == len(names) + 1 and len({row[0] for row in body}) == len(body) > 1:
@@ -39,7 +42,7 @@ def split_text(data: bytes, expect: Collection[str]) -> tuple[pd.DataFrame, Layo
         width = max(width, len(np.trim_zeros([len(name) for name in names], "b")))
     if not body:
         raise InputError("There are no rows under the header.")
-    return _cells(data, separator, lines[layout.start], width, usual), layout, separator
+    return _cells(data, separator, lines[layout.start], width, shortest), layout, separator
 
 
 def text_rows(text: str) -> Iterator[tuple[int, list[str]]]:
@@ -96,8 +99,8 @@ def _best_separator(data: bytes) -> str:
     return best[1]
 
 
-def _cells(data: bytes, separator: str, skipped: int, width: int, usual: int) -> pd.DataFrame:
-    """The rows after ``skipped`` lines. If the ``usual`` row omits its last cells, any may."""
+def _cells(data: bytes, separator: str, skipped: int, width: int, shortest: int) -> pd.DataFrame:
+    """The rows after ``skipped`` lines. None may have fewer cells than the ``shortest``."""
     is_quoted = b'"' in data
     if separator == " " or (is_quoted and f'{separator} "'.encode() in data):
         # Arrow would take padding for empty cells, or the quotation mark after it for text.
@@ -131,7 +134,7 @@ def _cells(data: bytes, separator: str, skipped: int, width: int, usual: int) ->
     spare_lines = is_quoted and data.count(b"\n", 0, -1) + 1 - skipped - len(frame)
     if not (ragged or spare_lines or (is_quoted and data.count(b'"') % 2)):
         return frame.set_axis(pd.RangeIndex(skipped + 1, skipped + 1 + len(frame)))
-    lines, mended = _number_rows(data, separator, skipped, width, usual)
+    lines, mended = _number_rows(data, separator, skipped, width, shortest)
     if len(lines) != len(frame):
         raise InputError("Its quotation marks leave it unclear where the rows end.")
     others = pd.DataFrame(mended.values(), list(mended), frame.columns, frame.dtypes[0])
@@ -139,7 +142,7 @@ def _cells(data: bytes, separator: str, skipped: int, width: int, usual: int) ->
 
 
 def _number_rows(
-    data: bytes, separator: str, skipped: int, width: int, usual: int
+    data: bytes, separator: str, skipped: int, width: int, shortest: int
 ) -> tuple[list[int], dict[int, list[str]]]:
     """The first line of each row of the right width, and by line the others that hold data."""
     lines, mended = [], {}
@@ -151,7 +154,7 @@ def _number_rows(
             lines.append(before + 1)
         elif "".join(row).strip() and not row[0].startswith(("#", "```")):
             if "".join(row[width:]).strip() or (
-                len(row) < min(usual, width) and not is_footnote(row)
+                len(row) < min(shortest, width) and not is_footnote(row)
             ):
                 raise InputError(
                     f"Line {before + 1} has {plural(len(row), 'cell')}, but the table has "

@@ -12,7 +12,7 @@ HEAD_ROWS = 200
 """How many rows that are not empty decide a table's layout."""
 
 _VALUE = "0"
-_TIME = re.compile(r"(.*\W)?\d{1,4}([-/.]\d\d?[-/.]\d|:\d\d).*")
+_TIME_OR_LIMIT = re.compile(r"[<>].*|(.*\W)?\d{1,4}([-/.]\d\d?[-/.]\d|:\d\d).*")
 _UNIT = re.compile(r"[(\[].*[)\]]|\S{0,4}[/%°]\S{0,3}")
 
 Row = Sequence[str]
@@ -73,7 +73,7 @@ def _first_row(rows: list[list[str]], places: list[int]) -> int:
 
 def _shape(cell: str) -> str:
     """What cells of one column share: being a number or a time, or else a word without digits."""
-    if number(cell) is not None or _TIME.fullmatch(cell):
+    if number(cell) is not None or _TIME_OR_LIMIT.fullmatch(cell):
         return _VALUE
     return "" if is_missing(cell) and cell.lower() != "none" else re.sub(r"\d+", "#", cell)
 
@@ -98,12 +98,9 @@ def _is_data(row: Row, below: Sequence[Row]) -> bool:
     """Whether a first row is values like those under it, so that there is no header."""
     values = [cell for cell in row if _shape(cell) == _VALUE]
     is_all_values = len(values) == sum(bool(_shape(cell)) for cell in row)
-    numbering = [str(position) for position in range(len(values) + 1)]
-    if len(values) > 2 - is_all_values and values in (
-        numbering[:-1],
-        numbering[1 + is_all_values :],
-    ):
-        return False  # as pandas names columns
+    start = int(values[0]) if values and values[0].isdecimal() and not is_all_values else 0
+    if len(values) > 2 - is_all_values and values == [str(start + n) for n in range(len(values))]:
+        return False  # columns that are numbered, as pandas does it, or named by years
     if values:
         fits = _fits(row, below)
         return is_all_values or (None not in fits and 2 * fits.count(True) > len(fits))

@@ -105,6 +105,8 @@ def _stray_cells(data: bytes) -> dict[str, tuple[int, str]]:
         return {}
     archive, strays = zipfile.ZipFile(io.BytesIO(data)), {}
     require_unpacked_size(sum(part.file_size for part in archive.infolist()))
+    if "content.xml" in archive.namelist():
+        _refuse_stray_ods_cells(archive.read("content.xml"))
     if "xl/workbook.xml" not in archive.namelist():
         return {}
     links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
@@ -118,6 +120,20 @@ def _stray_cells(data: bytes) -> dict[str, tuple[int, str]]:
         if width * height > limits.EMPTY_SHEET_CELLS + 10 * len(filled):
             strays[sheet.get("name", "")] = len(filled), f"{letters.decode()}{height}"
     return strays
+
+
+def _refuse_stray_ods_cells(content: bytes) -> None:
+    """An ods file's sheets are all loaded at once, so none of them may reach too far."""
+    for sheet in content.split(b"<table:table ")[1:]:
+        height = reach = width = filled = 0
+        for row in sheet.split(b"<table:table-row")[1:]:
+            height += max(map(int, re.findall(rb'rows-repeated="(\d+)"', row)), default=1)
+            if used := row.rpartition(b"office:value-type")[0]:
+                repeats = sum(map(int, re.findall(rb'columns-repeated="(\d+)"', used)))
+                cells = used.count(b"<table:table-cell")
+                reach, width, filled = height, max(width, cells + repeats), filled + cells
+        empty = reach * width - 10 * filled
+        limits.require_within(limits.EMPTY_SHEET_CELLS, empty, "empty cells before a stray one")
 
 
 def _column(cells: Sequence[Any]) -> Any:
