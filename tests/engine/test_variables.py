@@ -60,6 +60,12 @@ def test_with_no_graph_identifiers_and_labels_are_no_nodes(people):
     assert np.array_equal(seen.mixed.numbers["lipid"], people["lipid"][::2])
 
 
+def test_a_column_that_names_the_drug_is_no_node(people):
+    people["given"] = ["DMSO" if row % 2 or row < 200 else "U0126" for row in range(400)]
+    assert "given" not in kinds(halves(None, people))
+    assert "given" in kinds(halves(None, people, columns={"given": "given"}))
+
+
 def test_covariates_follow_the_nodes_and_are_not_cut(people):
     graph = nx.DiGraph([("smokes", "lipid")])
     experiment = halves(graph, people, covariates=["Batch", "age"], levels=2)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from causalprism.arrays import Floats, Integers
 from causalprism.columns.cells import Cells
-from causalprism.errors import Answer, OptionNeededError
+from causalprism.errors import Answer, InputError, OptionNeededError
 from causalprism.formats.spelling import identifier
 
 _USUAL_COUNTS = {"count", "counts", "n", "freq", "frequency"}
@@ -55,7 +55,27 @@ def refuse_overlooked_counts(spare: Sequence[Cells], keys: Sequence[Integers]) -
             )
 
 
-def find_depth(whole: Sequence[Cells]) -> str | None:
+def find_genes(
+    columns: Sequence[Cells], nodes: Collection[str], depth: str | None
+) -> tuple[list[str], str | None, list[str]]:
+    """The columns of counts; the one of their ``depth``, if there is one; and notes."""
+    whole = [cells for cells in columns if cells.is_whole]
+    if depth is not None:
+        if not any(cells.name in nodes for cells in whole):
+            raise InputError("A depth is a total of counts, but no node holds whole numbers.")
+        return [cells.name for cells in whole], depth, []
+    depth = _total_of(whole)
+    whole = [cells for cells in whole if cells.name != depth]
+    if 2 * len(whole) <= len(columns) or not _are_raw(whole, nodes, bool(depth)):
+        return [], None, []
+    note = (
+        f"{len(whole):,} columns look like raw counts, so they are read as such, "
+        f"with {f'column {depth}' if depth else 'their total'} as each row's depth."
+    )
+    return [cells.name for cells in whole], depth, [note]
+
+
+def _total_of(whole: Sequence[Cells]) -> str | None:
     """Among columns of whole numbers, the one that is each row's total of the others."""
     if len(whole) < 4:
         return None
@@ -66,10 +86,11 @@ def find_depth(whole: Sequence[Cells]) -> str | None:
         is_named = identifier(cells.name) in _USUAL_DEPTHS
         if not (excess < 0).any() and (is_named or not (excess > 0).any()):
             return cells.name
-    return next((c.name for c in whole if identifier(c.name) in _USUAL_DEPTHS - {"total"}), None)
+    named = (cells.name for cells in whole if identifier(cells.name) in _USUAL_DEPTHS)
+    return next(named, None) if len(whole) > _MANY_GENES else None
 
 
-def are_raw_counts(whole: Sequence[Cells], nodes: Collection[str], *, has_total: bool) -> bool:
+def _are_raw(whole: Sequence[Cells], nodes: Collection[str], has_total: bool) -> bool:
     """Whether columns of whole numbers are counts, and not numbered states or rounded amounts.
 
     Counts tail off, so their largest value is rare, and without a total they must show zeros.

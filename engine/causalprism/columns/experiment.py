@@ -132,7 +132,7 @@ def match_tables(
         raise InputError(f"{why}, so baseline rows are needed to learn what is usual.")
     if depth and levels:
         raise InputError("Counts with a depth are not cut, so give depth or levels, not both.")
-    roles = assign_roles(tables, nodes, reading, split.samples, may_be_counts=not (known or levels))
+    roles = assign_roles(tables, nodes, reading, split, may_be_counts=not (known or levels))
     matched = [Matched(table, roles, reading) for table in tables]
     if counts is not None and all(table.counts is None for table in matched):
         Names(tables[0].columns, tables[0].name).require(counts)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from causalprism import limits
-from causalprism.arrays import Floats
+from causalprism.arrays import Codes, Floats
 from causalprism.columns import coding
 from causalprism.columns.cells import Cells
 from causalprism.columns.coding import Coded
@@ -50,21 +50,21 @@ class Matched:
         numbers = {one.variable.name: one.numbers[place] for one in codings if one.numbers}
         nodes = [one.variable.name for one in codings if not one.variable.is_covariate]
         if self.counts is None and self.depth is None:
-            spare, keys = self._spare(), dict(codes)
-            numeric = [] if has_graph else [n for n in nodes if n in numbers or self._is_few(n)]
-            if numeric and len(nodes) > 1:  # with no graph, a column of counts passes for a node
-                likely = max(numeric, key=lambda node: self.cells[node].variety)
-                spare.append(self.cells[likely])
-                keys.pop(likely, None)
-            if spare and keys and len(keys) >= len(codings) - bool(numeric):
-                split = [self.table.distinct(self.condition)[0]] if self.condition else []
-                refuse_overlooked_counts(spare, [*keys.values(), *split])
+            self._refuse_frequencies(codes, has_graph=has_graph)
         return CodedTable(
             self.table, self.columns, self.unused, codes, numbers, self.counts, self.depth, nodes
         )
 
-    def _is_few(self, node: str) -> bool:
-        return len(self.table) < 1000 and self.cells[node].is_whole and self.cells[node].variety > 2
+    def _refuse_frequencies(self, codes: Mapping[str, Codes], *, has_graph: bool) -> None:
+        spare, names = self._spare(), list(self.cells)
+        if not has_graph and names[1:]:  # the counts would have passed for the most varied node
+            likely = max(names, key=lambda name: self.cells[name].variety)
+            if self.cells[likely].variety > 2 and not self.cells[likely].is_declared:
+                spare.append(self.cells[likely])
+                names.remove(likely)
+        if spare and all(name in codes for name in names):
+            split = [self.table.distinct(self.condition)[0]] if self.condition else []
+            refuse_overlooked_counts(spare, [*(codes[name] for name in names), *split])
 
     def _spare(self) -> list[Cells]:
         """The unused columns that could be counts. A long table shows enough in its first rows."""

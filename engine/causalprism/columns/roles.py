@@ -7,14 +7,15 @@ from typing import Any, Literal
 import numpy as np
 
 from causalprism import limits
-from causalprism.arrays import Integers
 from causalprism.columns.cells import Cells
-from causalprism.columns.counts import are_raw_counts, find_depth
-from causalprism.columns.names import ColumnNames, Names, aliases, match_columns
+from causalprism.columns.conditions import Split
+from causalprism.columns.counts import find_genes
+from causalprism.columns.kinds import TRUTH
+from causalprism.columns.names import ColumnNames, Names, match_columns
 from causalprism.columns.suggestions import may_be_node, sample_of
 from causalprism.errors import InputError
 from causalprism.formats.tables.table import Table
-from causalprism.phrases import listing, plural
+from causalprism.phrases import listing
 
 Levels = int | Mapping[str, int] | None
 """How many levels: for each numeric column that has more values than that, or for named nodes."""
@@ -56,13 +57,13 @@ class Roles:
 
 def assign_roles(
     tables: Sequence[Table],
-    nodes: Sequence[str] | None,
+    nodes: list[str] | None,
     reading: Reading,
-    samples: Sequence[Sequence[Integers]],
+    split: Split,
     *,
     may_be_counts: bool,
 ) -> Roles:
-    """Find the counts and, without a graph, the nodes. ``samples`` are each table's groups."""
+    """Find the counts and, without a graph, the nodes."""
     table, names = tables[0], Names(tables[0].columns, tables[0].name)
     depth = names.require(reading.depth) if reading.depth else None
     covariates = list(dict.fromkeys(map(names.require, reading.covariates)))
@@ -72,65 +73,51 @@ def assign_roles(
     if table.genes:  # an AnnData says which columns are genes, and whether they are counts
         depth = depth or (table.depth if may_be_counts else None)
         in_both = {*tables[-1].genes} - taken
-        nodes = [gene for gene in table.genes if gene in in_both] if nodes is None else nodes
+        nodes = nodes or [gene for gene in table.genes if gene in in_both]
         if not nodes or bool(table.depth) != bool(tables[-1].depth):
             raise InputError("The baseline must hold the same genes, as the same kind of values.")
-        return Roles(list(nodes), covariates, list(table.genes) if depth else [], depth, [])
-    if nodes is not None and not may_be_counts:
-        return Roles(list(nodes), covariates, [], None, [])
-    given = {
-        names.find(c) or c: node for node in reading.columns for c in aliases(reading.columns, node)
-    }
-    if nodes is not None:
-        given = {c: n for n, c in match_columns(table, nodes, reading.columns, ()).items()}
-    sample = sample_of(table, at_random=nodes is None)
+        return Roles(nodes, covariates, list(table.genes) if depth else [], depth, [])
+    if nodes and not may_be_counts:
+        return Roles(nodes, covariates, [], None, [])
+
+    columns = match_columns(table, nodes or list(reading.columns), reading.columns, ())
+    given = {column: node for node, column in columns.items()}
+    sample = sample_of(table, at_random=not nodes)
     free = [c for c in sample if c.name not in taken and (c.name in given or may_be_node(c))]
-    whole = [cells for cells in free if may_be_counts and cells.is_whole]
-    notes = []
-    if depth is None:
-        depth = find_depth(whole)
-        whole = [cells for cells in whole if cells.name != depth]
-        own = {cells.name for cells in free} if nodes is None else given
-        is_plain = len(whole) > len(free) / 2 and depth not in given
-        if is_plain and are_raw_counts(whole, own, has_total=depth is not None):
-            total = f"column {depth}" if depth else "their total"
-            notes.append(
-                f"{plural(len(whole), 'column')} look like raw counts, so they are read as such, "
-                f"with {total} as each row's depth."
-            )
-        else:
-            depth, whole = None, []
-    elif not any(nodes is None or cells.name in given for cells in whole):
-        raise InputError("A depth is the total of some counts, but no node holds whole numbers.")
-    if nodes is None:
-        others = [Names(other.columns, other.name) for other in tables[1:]]
-        shared = [
-            cells.name
-            for cells in whole or free
+    own = given if nodes else {cells.name for cells in free}
+    genes, depth, notes = find_genes(free, own, depth) if may_be_counts else ([], None, [])
+    if nodes and depth in given:  # a graph that has the total as a node is not over counts
+        genes, depth, notes = [], None, []
+    if not nodes:
+        last, counted = Names(tables[-1].columns, tables[-1].name), set(genes)
+        nodes = [
+            given.get(cells.name, cells.name)
+            for cells in free
             if cells.name in given
             or (
-                all(names.find(cells.name) for names in others)
-                and (whole or not _marks_samples(cells, tables, samples))
+                last.find(cells.name)
+                and (cells.name in counted if genes else not _marks_samples(cells, tables, split))
             )
         ]
-        nodes = [given.get(name, name) for name in shared]
         limits.require_within(limits.NODES, len(nodes), "columns that would be nodes")
-        if not nodes:
-            raise InputError(
-                f"No column of {listing(table.name for table in tables)} can be a node. Each is "
-                "an identifier or a label, has another use, or is not in every table."
-            )
-    return Roles(list(nodes), covariates, [cells.name for cells in whole], depth, notes)
+    if not nodes:
+        raise InputError(
+            f"No column of {listing(table.name for table in tables)} can be a node. Each is "
+            "an identifier or a label, has another use, or is not in every table."
+        )
+    return Roles(nodes, covariates, genes, depth, notes)
 
 
-def _marks_samples(
-    sampled: Cells, tables: Sequence[Table], samples: Sequence[Sequence[Integers]]
-) -> bool:
-    """Whether a column has one value in each sample, as a drug's name or dose has."""
-    if sampled.variety > sum(map(len, samples)) or sampled.variety > limits.STATES:
+def _marks_samples(sampled: Cells, tables: Sequence[Table], split: Split) -> bool:
+    """Whether a column says what was done, as a drug's name or dose does.
+
+    It then has one value in each sample or, if it is a name, one in all of the baseline.
+    """
+    if sampled.variety > limits.STATES:
         return False
-    for table, groups in zip(tables, samples, strict=True):
-        positions = table.distinct(Names(table.columns).require(sampled.name))[0]
-        if any(np.ptp(positions[rows]) for rows in groups):
-            return False
-    return True
+    columns = [Cells(table, Names(table.columns).require(sampled.name)) for table in tables]
+    is_name = not sampled.is_numeric and not any(text.lower() in TRUTH for text in sampled.texts)
+    if is_name and not np.ptp(columns[-1].positions[split.baseline]):
+        return True
+    groups = zip(columns, split.samples, strict=True)
+    return not any(np.ptp(cells.positions[rows]) for cells, samples in groups for rows in samples)

@@ -85,7 +85,7 @@ class Part:
         self.coded, self.condition = coded, condition
         self.name = coded.table.name + (f" ({condition})" if condition else "")
         given = np.arange(len(coded.table)) if positions is None else positions
-        self.positions = given[coded.is_usable[given]]
+        self.positions = given if coded.is_usable.all() else given[coded.is_usable[given]]
         self.left_out = len(given) - len(self.positions)
         if coded.counts is not None:
             self.positions = self.positions[coded.counts[self.positions] > 0]

@@ -166,9 +166,10 @@ def _without_gaps(frame: pd.DataFrame, header: list[str]) -> tuple[pd.DataFrame,
     first = frame.iloc[:, 0]
     if isinstance(first.dtype, pd.StringDtype):
         # Stripping every cell is slow. Blanks and all kinds of space sort outside ! to ~.
-        suspects = frame[(first < "!") | (first > "~") | first.str.startswith(header[0] or " ")]
+        is_suspect = (first < "!") | (first > "~") | first.str.startswith(header[0] or " ")
     else:
-        suspects = frame[first.isna()]
+        is_suspect = first.isna()
+    suspects = frame[is_suspect] if is_suspect.any() else frame[:0]
     suspects = suspects[_is_among(suspects.iloc[:, 0], "", header[0])]
     if suspects.empty:
         return frame, 0
