@@ -141,6 +141,15 @@ def test_shared_graphs(name):
     assert (sorted(graph), sorted(map(list, graph.edges))) == (expected["nodes"], expected["edges"])
 
 
+def test_a_table_of_edges_keeps_marks_and_lone_nodes(tmp_path):
+    graph = nx.DiGraph([("A, a", "B", {"added": True}), ("B", "C", {"added": False})])
+    graph.add_node("Z")
+    cp.write_network(graph, tmp_path / "g.csv")
+    assert list(cp.read_table(tmp_path / "g.csv").cells("added")) == ["True", "False", ""]
+    again = cp.read_graph(tmp_path / "g.csv")
+    assert (list(again), list(again.edges)) == (list(graph), list(graph.edges))
+
+
 def test_the_row_names_of_r_are_no_nodes():
     graph = read("g.txt", '"from" "to"\n"1" "A" "B"\n"2" "B" "C"\n')
     assert list(graph.edges) == [("A", "B"), ("B", "C")]

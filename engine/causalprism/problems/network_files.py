@@ -10,12 +10,17 @@ from causalprism.errors import InputError
 from causalprism.formats.networks.bif import bif_caveat, network_from_bif, network_to_bif
 from causalprism.formats.networks.dagitty import graph_from_dagitty, graph_to_dagitty
 from causalprism.formats.networks.drawings import graph_from_dot, graph_from_gml, graph_from_graphml
-from causalprism.formats.networks.edges import graph_from_edge_rows, graph_from_edge_text
+from causalprism.formats.networks.edges import (
+    edge_table,
+    graph_from_edge_rows,
+    graph_from_edge_text,
+)
 from causalprism.formats.networks.hugin import network_from_hugin
 from causalprism.formats.networks.markup import network_from_xml, network_to_xmlbif
 from causalprism.formats.networks.python import network_to_python
 from causalprism.formats.sources import Source, Upload, decoded, load, naming, write_file
 from causalprism.formats.tables.reading import is_binary_table, read_table
+from causalprism.formats.tables.writing import table_to_csv
 from causalprism.model.graphs import Graph, topological_order
 from causalprism.model.network import Network
 from causalprism.model.node import distinct_names
@@ -70,16 +75,19 @@ def network_text(model: Network | Graph, suffix: str) -> str:
     """The content of a file that ends in ``suffix``, such as ``.bif``."""
     if suffix in (".dagitty", ".dag", ".txt"):
         return graph_to_dagitty(model.graph if isinstance(model, Network) else _checked(model))
+    if suffix == ".csv":
+        graph = model.graph if isinstance(model, Network) else _checked(model)
+        return table_to_csv(edge_table(graph)).decode()
     if suffix not in _WRITERS:
-        known = listing([*_WRITERS, ".dagitty"])
+        known = listing([*_WRITERS, ".dagitty", ".csv"])
         raise InputError(f"The ending {suffix!r} names no format to write; those are {known}.")
     if not isinstance(model, Network):
-        raise InputError(f"A {suffix} file needs CPDs. Save a graph alone as .dagitty.")
+        raise InputError(f"A {suffix} file needs CPDs. Save a graph alone as .dagitty or .csv.")
     return _WRITERS[suffix](model)
 
 
 def write_network(model: Network | Graph, path: str | os.PathLike[str]) -> None:
-    """Save as .bif, .xmlbif, .json, .py or .dagitty, whichever ``path`` ends in."""
+    """Save as .bif, .xmlbif, .json, .py, .dagitty or .csv, whichever ``path`` ends in."""
     if getattr(model, "cpds", None):  # a pgmpy model is a DiGraph too, but not a bare one
         model = Network.from_pgmpy(model)
     suffix = Path(path).suffix.lower()

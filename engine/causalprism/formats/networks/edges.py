@@ -8,6 +8,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 
 import networkx as nx
+import pandas as pd
 
 from causalprism import limits
 from causalprism.errors import InputError
@@ -24,6 +25,12 @@ _MODEL_STRING = re.compile(r'\s*(?:\[1\] )?"?((?:\[[^][]+\]\s*)+)"?\s*')
 _PARENT_HEADS = {"from", "source", "src", "parent", "cause", "regulator", "tf", "tail", "node1"}
 _CHILD_HEADS = {"to", "target", "dst", "child", "effect", "destination", "head", "node2"}
 _REMEDY = "If it lists edges, head their two columns 'from' and 'to', or write each as A -> B."
+
+
+def edge_table(graph: Graph) -> pd.DataFrame:
+    """A row for each edge, with its marks, and one for each node that has no edge."""
+    edges = [{"from": parent, "to": child, **marks} for parent, child, marks in graph.edges.data()]
+    return pd.DataFrame([*edges, *({"from": node, "to": None} for node in nx.isolates(graph))])
 
 
 def graph_from_edge_text(text: str) -> Graph:
