@@ -26,6 +26,7 @@ MUTED = "#5b6579"
 LINE = "#e1e5ed"
 PAGE = "#f3f5f9"
 ACCENT = "#4740c8"
+GOOD = "#00694c"
 FONT = 'Inter, "Segoe UI", Roboto, "Helvetica Neue", Arial, sans-serif'
 
 
@@ -37,6 +38,11 @@ def tinted(colour: str, strength: float) -> str:
     """``colour`` mixed with white."""
     channels = (round(255 - strength * (255 - channel)) for channel in bytes.fromhex(colour[1:]))
     return "#" + bytes(channels).hex()
+
+
+def faded(colour: str, strength: float) -> str:
+    """``colour``, letting the card show through, so that text on it reads in either theme."""
+    return "rgba({}, {}, {}, {})".format(*bytes.fromhex(colour[1:]), strength)
 
 
 def text_on(colour: str) -> str:

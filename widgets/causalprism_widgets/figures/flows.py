@@ -63,7 +63,7 @@ def sankey(stages: Mapping[str, Sequence[Flow]], colours: Colours | None = None)
     traces = []
     for fill, outline in sorted(shapes.items(), key=lambda item: item[0][1]):
         across, down = zip(*outline, strict=True)
-        traces.append(scatter(across, down, "none", fill="toself", fillcolor=palette.tinted(*fill)))
+        traces.append(scatter(across, down, "none", fill="toself", fillcolor=palette.faded(*fill)))
     xs, ys, texts, sides, notes = zip(*marks, strict=True)
     font = {"color": palette.INK, "size": 12}
     unseen = {"size": 6, "opacity": 0}

@@ -57,7 +57,7 @@ def stacked(
             "y": value,
             "text": numerals.plain(round(value, 4)),
             "font": {"color": palette.INK, "size": 13 if len(parts) <= 8 else 11},
-            "bgcolor": "rgba(255, 255, 255, 0.85)",
+            "bgcolor": "white",
             "borderpad": 0,
             "showarrow": False,
             "yanchor": "bottom",
@@ -95,13 +95,13 @@ def line_of_solutions(line: SolutionLine, along: float) -> Figure:
     def point(at: Any, **marker: Any) -> dict[str, Any]:
         return scatter([float(at[0])], [float(at[1])], "markers", marker=marker)
 
-    note = {"text": ["weights that can exist"], "textfont": {"color": "#00694c"}}
+    note = {"text": ["weights that can exist"], "textfont": {"color": palette.GOOD}}
     traces = [
         scatter([0, 1, 0], [0, 0, 1], "none", fill="toself", fillcolor=_REGION),
         scatter([0.03], [1.03], "text", textposition="top right", **note),
         stretch(-3, 4, width=1.5, dash="dot"),
         stretch(entry, 1, width=3),
-        point(line.corner, size=20, color="white", line={"color": "#009e73", "width": 2.5}),
+        point(line.corner, size=20, color="white", line={"color": palette.SERIES[2], "width": 2.5}),
         point(line.at(along), size=12, color=palette.INK),
     ]
     span = [min(-0.62, float(line.at(along).min()) - 0.1), 1.2]

@@ -6,7 +6,7 @@ const PLOT_CONFIG = { displaylogo: false, typesetMath: false, displayModeBar: fa
 const MOST_PLOTS_AT_ONCE = 40;
 
 // The colours of palette.py that a dark theme replaces, each by a variable of base.css.
-const THEMED = { white: "--card", "#1b2233": "--ink", "#5b6579": "--muted", "#e1e5ed": "--line", "#f3f5f9": "--page", "#4740c8": "--accent", "#cdd3de": "--stray", "#332288": "--indigo" };
+const THEMED = { white: "--card", "#1b2233": "--ink", "#5b6579": "--muted", "#e1e5ed": "--line", "#f3f5f9": "--page", "#4740c8": "--accent", "#00694c": "--good", "#cdd3de": "--stray", "#332288": "--indigo" };
 
 /** Wait until the page has been painted, and no click is on its way to the kernel or back. */
 async function pageAtRest(patience = 400) {
@@ -76,19 +76,25 @@ class Plot extends HTMLElement {
   async #draw() {
     const [width, height] = [this.clientWidth, this.clientHeight];
     const style = getComputedStyle(this);
-    const wanted = `${width} ${height} ${style.colorScheme} ${this.dataset.figure}`;
+    const frame = `${width} ${height} ${style.colorScheme} `;
+    const wanted = frame + this.dataset.figure;
     if (!width || !height || wanted === this.#drawn) return;
     if (!this.#drawn) this.replaceChildren(element("div"));
     const { data, layout } = JSON.parse(this.dataset.figure, style.colorScheme === "dark" ? inTheme(style) : null);
-    const drawing = window.Plotly.react(this.firstChild, data, { ...layout, width, height }, PLOT_CONFIG);
+    // At another size or in another theme, `react` would leave parts as they were.
+    const draw = this.#drawn.startsWith(frame) ? "react" : "newPlot";
+    const drawing = window.Plotly[draw](this.firstChild, data, { ...layout, width, height }, PLOT_CONFIG);
     this.#drawn = wanted;
     await drawing;
   }
 }
 
 function inTheme(style) {
-  const themed = (colour) => (Object.hasOwn(THEMED, colour) ? style.getPropertyValue(THEMED[colour]) : colour);
-  return (key, value) => (!/color/.test(key) ? value : Array.isArray(value) ? value.map(themed) : themed(value));
+  const themed = (colour) => {
+    if (Array.isArray(colour)) return colour.map(themed);
+    return Object.hasOwn(THEMED, colour) ? style.getPropertyValue(THEMED[colour]) : colour;
+  };
+  return (key, value) => (/color/.test(key) ? themed(value) : value);
 }
 
 defineOnce("cp-plot", Plot);

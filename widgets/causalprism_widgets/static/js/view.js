@@ -49,10 +49,8 @@ function render({ model, el }) {
     try {
       return await work();
     } finally {
-      if (!--pending) {
-        paint();
-        el.removeAttribute("aria-busy");
-      }
+      if (!--pending) el.removeAttribute("aria-busy");
+      paint();
     }
   }
 
@@ -70,13 +68,16 @@ function render({ model, el }) {
     if (isRunning) return;
     dismissOldNotice();
     whileBusy(async () => {
-      for (let sent = null; sent !== latest; ) await channel.send((sent = latest));
+      for (let sent = null; sent !== latest; ) {
+        if (sent) paint();
+        await channel.send((sent = latest));
+      }
       latest = null;
     });
   }
 
   const listeners = {
-    "change:html": paint,
+    "change:html": () => pending || paint(), // otherwise the answer follows, and paints
     "change:notice": () => model.get("notice").text && showNotice(model.get("notice")),
     "msg:custom": channel.receive,
   };
