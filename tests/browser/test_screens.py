@@ -45,7 +45,7 @@ def test_every_tab_and_handout_fits_every_width(app, tmp_path):
         app.open(file.as_uri(), ready="cp-plot .main-svg").check_widths(*WIDTHS)
 
 
-def test_a_phone_steps_guesses_and_draws_before_plotly_arrives(browser, server):
+def test_a_phone_steps_guesses_and_draws_while_no_figure_can_be_drawn(browser, server):
     phone = {"viewport": {"width": 390, "height": 760}, "has_touch": True, "is_mobile": True}
     with browser.new_context(**phone) as context:
         context.add_init_script("window.causalprismPlotly = new Promise(() => {})")
@@ -54,6 +54,7 @@ def test_a_phone_steps_guesses_and_draws_before_plotly_arrives(browser, server):
         page.goto(server.address)
         next_step = page.get_by_role("button", name="Next", exact=True)
         next_step.wait_for()
+        assert page.evaluate("'Plotly' in window"), "loading it now would hold up a click"
         expect(next_step).to_be_in_viewport(ratio=1)
         page.get_by_label("Predict first").tap()
         next_step.tap()

@@ -6,7 +6,7 @@ from typing import Any
 import causalprism_widgets as panels
 from causalprism.errors import InputError
 from causalprism.phrases import listing
-from causalprism_widgets import assets, links, notebooks
+from causalprism_widgets import links, notebooks
 from causalprism_widgets.panel import trait
 from causalprism_widgets.rendering import render
 from causalprism_widgets.view import View
@@ -31,8 +31,6 @@ class App(ProblemGroup):
         self.header = _Header(self.show_tab)
         super().__init__([self.header], "cp-app", **widget)
         self.show_tab(_FIRST)
-        # A preheated kernel has time for this before any page asks.
-        assets.zipped_plotly_script()
 
     @trait
     def tab(self) -> str:

@@ -1,6 +1,7 @@
 """The scripts and styles in ``static/``, joined for a widget or for a page that stands alone."""
 
 import gzip
+import json
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -26,7 +27,8 @@ def page_script() -> str:
 
 
 def widget_script() -> str:
-    return _scripts(*_DRAWING, *_INTERACTION)
+    """It brings the styles, since anywidget would add a copy of them for each widget."""
+    return f"const STYLES = {json.dumps(styles())};\n{_scripts(*_DRAWING, *_INTERACTION)}"
 
 
 def styles() -> str:
@@ -41,4 +43,9 @@ def plotly_script() -> str:
 
 @cache
 def zipped_plotly_script() -> bytes:
-    return gzip.compress(plotly_script().encode(), compresslevel=1)
+    """For a live page, whose module loader must not take Plotly for itself.
+
+    The first line has Chromium compile it off the main thread.
+    """
+    start = "//# allFunctionsCalledOnLoad\n(function (define, module, exports) {"
+    return gzip.compress(f"{start}{plotly_script()}\n}}).call(window)".encode(), compresslevel=1)

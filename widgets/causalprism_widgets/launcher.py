@@ -16,7 +16,7 @@ from voila.voila_identity_provider import VoilaLoginHandler
 
 from causalprism_widgets import notebooks
 from causalprism_widgets.admission import Login, Ticket
-from causalprism_widgets.serving import TORNADO_SETTINGS, VOILA_SETTINGS
+from causalprism_widgets.serving import PLOTLY_PATH, TORNADO_SETTINGS, VOILA_SETTINGS, PlotlyScript
 
 _USUAL_PORT = 8866
 
@@ -52,7 +52,7 @@ class _Server(Voila):  # type: ignore[misc]
         self._tickets: set[str] = set()
         ticket = ("/open/([0-9a-f]+)", Ticket, {"tickets": self._tickets, "token": self.token})
         own = {TornadoVoilaHandler: _Page, VoilaLoginHandler: Login}
-        return [app, ticket] + [
+        return [app, ticket, (f"/{PLOTLY_PATH}", PlotlyScript)] + [
             (pattern, own.get(handler, handler), *options)
             for pattern, handler, *options in super().init_handlers()
         ]

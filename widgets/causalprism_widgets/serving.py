@@ -1,10 +1,15 @@
 """What the app needs of any server, be it the launcher's or Binder's."""
 
+from importlib.metadata import version
 from typing import Any
 
-from tornado.web import GZipContentEncoding
+from jupyter_server.base.handlers import JupyterHandler
+from tornado.web import GZipContentEncoding, authenticated
 
 from causalprism import limits
+from causalprism_widgets import assets
+
+PLOTLY_PATH = f"causalprism/plotly-{version('plotly')}.js"
 
 TORNADO_SETTINGS = {
     # The server closes the socket, without a word, on a larger message. The default is 10 MB.
@@ -18,6 +23,7 @@ TORNADO_SETTINGS = {
 VOILA_SETTINGS = {
     # Unlike Voilà's own template, this one loads nothing from another site.
     "template": "causalprism",
+    "resources": {"plotly_path": PLOTLY_PATH},
     # Of the extensions left out, plotly's would double the download, as the panels bring their own
     # plotly.js, and Notebook's fails in a Voilà page.
     "extension_allowlist": [
@@ -28,6 +34,17 @@ VOILA_SETTINGS = {
 }
 
 
+class PlotlyScript(JupyterHandler):
+    """The page loads plotly.js before its panels appear, so that no click waits for it."""
+
+    @authenticated
+    def get(self) -> None:
+        self.set_header("Content-Type", "text/javascript; charset=utf-8")
+        self.set_header("Content-Encoding", "gzip")
+        self.set_header("Cache-Control", "private, max-age=31536000, immutable")
+        self.write(assets.zipped_plotly_script())
+
+
 def _load_jupyter_server_extension(server: Any) -> None:
     """Binder loads this module as a server extension, which comes after every file of settings.
 
@@ -35,6 +52,7 @@ def _load_jupyter_server_extension(server: Any) -> None:
     """
     application = server.web_app
     application.settings.update(TORNADO_SETTINGS)
+    application.add_handlers(".*", [(server.base_url + PLOTLY_PATH, PlotlyScript)])
     # Tornado has already acted on "compress_response".
     if GZipContentEncoding not in application.transforms:
         application.add_transform(GZipContentEncoding)

@@ -53,7 +53,6 @@ class View(Panel, anywidget.AnyWidget):
     """
 
     _esm = assets.widget_script()
-    _css = assets.styles()
 
     html = traitlets.Unicode().tag(sync=True)
     notice = traitlets.Dict(value_trait=traitlets.Any()).tag(sync=True)
@@ -123,7 +122,7 @@ class View(Panel, anywidget.AnyWidget):
         payload: list[bytes] = []
         with self.reporting_errors():
             if "plotly" in message:
-                payload = [assets.zipped_plotly_script()]
+                payload = [assets.zipped_plotly_script()[slice(*message["plotly"])]]
             elif "piece" in message:
                 self._pieces.setdefault(message["piece"], []).append(bytes(buffers[0]))
             elif "discard" in message:

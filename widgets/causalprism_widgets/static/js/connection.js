@@ -21,6 +21,7 @@ function watchConnection(kernel, relaunch) {
 /** `relaunch` is Binder's address for a new session, if this is one. */
 function showStopped(isLost, relaunch) {
   const shown = document.querySelector(".cp-stopped");
+  document.body.classList.toggle("cp-is-stopped", isLost);
   if (!isLost) shown?.remove();
   if (!isLost || shown) return;
   const keeps = document.querySelector("cp-keeper") ? "Your work is kept in this browser. " : "";

@@ -2,6 +2,8 @@
 
 // A server closes the socket, without a word, on a message above its limit of 10 MB by default.
 const PIECE_BYTES = 4 * 2 ** 20;
+// plotly.js comes in pieces too, so that on a slow line the answer to a click can pass between them.
+const SCRIPT_PIECE_BYTES = 2 ** 17;
 
 /** Send `files` in pieces, and then ask for the action, which gets each under its key. */
 async function upload(channel, files, message, limit) {
@@ -32,14 +34,19 @@ function download(name, bytes) {
   setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
 }
 
-/** Fetch plotly.js from the kernel, once for the whole page. */
+/** Fetch plotly.js from the kernel, once for the whole page, unless the page has brought it. */
 function needPlotly(channel) {
   window.causalprismPlotly ??= (async () => {
-    const [zipped] = await channel.send({ plotly: true }, [], { quietly: true });
-    const stream = new Blob([zipped]).stream().pipeThrough(new DecompressionStream("gzip"));
-    // Hidden from the script, a module loader on the page cannot take Plotly for itself.
-    const parts = ["(function (define, module, exports) {", await new Response(stream).blob(), "\n}).call(window)"];
-    const script = element("script", { src: URL.createObjectURL(new Blob(parts, { type: "text/javascript" })) });
+    if (window.Plotly && "voila" in document.body.dataset) return;
+    const pieces = [];
+    do {
+      const start = pieces.length * SCRIPT_PIECE_BYTES;
+      pieces.push(...(await channel.send({ plotly: [start, start + SCRIPT_PIECE_BYTES] }, [], { quietly: true })));
+    } while (pieces.at(-1).byteLength === SCRIPT_PIECE_BYTES);
+    const stream = new Blob(pieces).stream().pipeThrough(new DecompressionStream("gzip"));
+    const source = new Blob([await new Response(stream).blob()], { type: "text/javascript" });
+    const script = element("script", { src: URL.createObjectURL(source) });
+    await pageAtRest();
     await new Promise((resolve) => {
       script.onload = script.onerror = resolve;
       document.head.append(script);

@@ -84,6 +84,9 @@ function render({ model, el }) {
   // These keep MathJax away from users' names, and JupyterLab's shortcuts away from their typing.
   el.classList.add("cp", "tex2jax_ignore", "mathjax_ignore");
   el.dataset.lmSuppressShortcuts = "true";
+  // Style sheets ask how wide the cell is. A :has() there would slow every redraw of a figure.
+  const shown = new ResizeObserver(() => el.closest(".cp-app, .jp-OutputArea")?.classList.add("cp-frame"));
+  shown.observe(el);
   attachControls(el, { run, runLatest }, stop.signal);
   for (const [event, listener] of Object.entries(listeners)) model.on(event, listener);
   // A notebook shows the state of its kernel itself.
@@ -92,9 +95,12 @@ function render({ model, el }) {
   if (model.get("notice").kind === "error") showNotice(model.get("notice"));
   return () => {
     stop.abort();
+    shown.disconnect();
     el.stopPresenting?.();
     for (const [event, listener] of Object.entries(listeners)) model.off(event, listener);
   };
 }
+
+if (!document.getElementById("cp-styles")) document.head.append(element("style", { id: "cp-styles" }, STYLES));
 
 export default { render };
