@@ -18,7 +18,7 @@ import causalprism as cp
 from benchmarks.harness import PUBLIC_DATA, has_public_data, print_table
 from causalprism.problems.examples import EXAMPLES
 
-# From the event until the kernel has answered, every figure is drawn, and a frame is painted.
+# From the event until the kernel's answer is on the page, and until every figure is painted too.
 TIME_AN_EVENT = """async (control, value) => {
   const frame = () => new Promise(requestAnimationFrame);
   const start = performance.now();
@@ -28,16 +28,18 @@ TIME_AN_EVENT = """async (control, value) => {
     control.dispatchEvent(new Event("change", { bubbles: true }));
   }
   do await frame();
-  while (document.querySelector(".cp[aria-busy], cp-plot[aria-busy]"));
+  while (document.querySelector(".cp[aria-busy]"));
+  const text = performance.now() - start;
+  while (document.querySelector("cp-plot[aria-busy]")) await frame();
   await new Promise((resolve) => setTimeout(resolve));
-  return performance.now() - start;
+  return [text, performance.now() - start];
 }"""
 SECONDS_TO_PREHEAT = 8
 LOADS = 5
 
 
-def milliseconds(control: Any, value: str | None = None) -> float:
-    return float(control.evaluate(TIME_AN_EVENT, value))
+def milliseconds(control: Any, value: str | None = None) -> list[float]:
+    return list(control.evaluate(TIME_AN_EVENT, value))
 
 
 def time_workbench(visit: Visit, name: str) -> dict[str, object]:
@@ -51,13 +53,13 @@ def time_workbench(visit: Visit, name: str) -> dict[str, object]:
         milliseconds(page.get_by_role("button", name=move, exact=True))
         weight = page.get_by_label("Weight of target 1", exact=True)
         edits.append(milliseconds(weight, f"0.0{number + 1}"))
-    return {
-        "problem": name,
-        "Next, median": statistics.median(nexts),
-        "Next, worst": max(nexts),
-        "edit, median": statistics.median(edits),
-        "edit, worst": max(edits),
-    }
+    row: dict[str, object] = {"problem": name}
+    for event, times in [("Next", nexts), ("edit", edits)]:
+        text, whole = zip(*times, strict=True)
+        row[f"{event}, text"] = statistics.median(text)
+        row[f"{event}, figures"] = statistics.median(whole)
+        row[f"{event}, worst"] = max(whole)
+    return row
 
 
 def responses(visit: Visit, networks: list[Path]) -> Iterator[dict[str, object]]:

@@ -14,7 +14,7 @@ from voila.app import Voila
 from voila.tornado.handler import TornadoVoilaHandler
 from voila.voila_identity_provider import VoilaLoginHandler
 
-from causalprism_widgets import notebooks
+from causalprism_widgets import assets, notebooks
 from causalprism_widgets.admission import Login, Ticket
 from causalprism_widgets.serving import PLOTLY_PATH, TORNADO_SETTINGS, VOILA_SETTINGS, PlotlyScript
 
@@ -69,6 +69,7 @@ class _Server(Voila):  # type: ignore[misc]
             self._tickets.add(ticket := secrets.token_hex(24))
             page = f"{origin}/open/{ticket}"
             threading.Thread(target=webbrowser.open, args=[page], daemon=True).start()
+        assets.zipped_plotly_script()  # while the browser starts
 
 
 def _config(port: int | None) -> Config:
