@@ -20,7 +20,8 @@ async function pageAtRest(patience = 400) {
 class Plot extends HTMLElement {
   static observedAttributes = ["data-figure"];
   #sizes = new ResizeObserver(() => this.#schedule());
-  #themes = new MutationObserver(() => this.#schedule());
+  // JupyterLab hides the page for a moment after a change of theme.
+  #themes = new MutationObserver(() => setTimeout(() => this.#schedule(), 300));
   #drawn = "";
   #waiting = false;
 
