@@ -113,6 +113,8 @@ def test_a_link_passes_the_login_and_a_stopped_server_is_told(browser):
         expect(title).to_have_value(cp.example("B.1").title)
         visit.type("Title of the problem", "Mine")
 
+        while len(server.children()) < 2:  # the spare kernel dies too
+            page.wait_for_timeout(100)
         for kernel in server.children():
             kill(kernel)
         stopped = page.locator(".cp-stopped")

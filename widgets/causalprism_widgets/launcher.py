@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_server.services.kernels.kernelmanager import AsyncMappingKernelManager
 from tornado.web import RedirectHandler
 from traitlets.config import Config
 from voila.app import Voila
@@ -26,6 +27,11 @@ class _OwnKernel(KernelSpecManager):
 
     def _kernel_dirs_default(self) -> list[str]:
         return []
+
+
+class _Kernels(AsyncMappingKernelManager):
+    def _handle_kernel_died(self, kernel_id: str) -> None:
+        """It stays listed until ``_Page`` shuts it down, which takes it out of the pool too."""
 
 
 class _Page(TornadoVoilaHandler):  # type: ignore[misc]
@@ -90,6 +96,7 @@ def _config(port: int | None) -> Config:
         VoilaConfiguration={
             **VOILA_SETTINGS,
             "kernel_spec_manager_class": _OwnKernel,
+            "multi_kernel_manager_class": _Kernels,
             "preheat_kernel": True,
         },
         VoilaKernelManager={

@@ -38,5 +38,5 @@ function showStopped(isLost, relaunch) {
     ways.push(element("a", { href: withProblem?.length < 8000 ? withProblem : link("") }, "Launch again"));
   }
   const text = element("span", {}, element("b", {}, "Python has stopped, so this page cannot answer. "), keeps + advice);
-  document.body.append(element("div", { class: "cp cp-stopped", role: "alert" }, text, ways));
+  document.body.appendChild(element("div", { class: "cp cp-stopped", role: "alert", popover: "manual" }, text, ways)).showPopover();
 }
