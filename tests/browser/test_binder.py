@@ -151,9 +151,17 @@ def test_the_app_steps_through_c1_takes_20_mb_and_opens_a_lesson(visit, binder, 
     family = [binder.process, *binder.process.children(recursive=True)]
     assert sum(process.memory_info().rss for process in family) < 1e9
 
+    # This is how Binder ends an idle kernel.
+    kernel = app.page.evaluate("JSON.parse(window['jupyter-config-data'].text).kernelId")
+    assert app.page.request.delete(binder.address(f"api/kernels/{kernel}")).ok
+    again = app.page.locator(".cp-stopped").get_by_role("link", name="Launch again")
+    expect(again).to_have_attribute("href", re.compile(f"^{LAUNCH}.urlpath=voila.*%23problem%3D"))
+
     # Otherwise each reload would leave a kernel behind, until Binder's memory ran out.
     for tab in (lesson, app):
         tab.page.goto("about:blank")
+    # That page's farewell to its kernel, which is gone, gets a 404.
+    app.problems[:] = [one for one in app.problems if f"shutdown/{kernel}" not in one]
     _, alive = psutil.wait_procs(family[1:], timeout=30)
     assert alive == []
 

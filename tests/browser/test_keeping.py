@@ -94,8 +94,11 @@ def test_hasty_hands_lose_nothing(app):
     left = saved(app)
     assert (left.network.names, len(left.components)) == (("V1", "V2"), 2)
 
-    app.press("Study")
-    page.get_by_role("button", name="Run the study").dblclick(delay=100)
+    app.press("Your data")
+    app.press("Try sample data")
+    app.wait_for(".cp-headline")
+    page.get_by_label("Stability", exact=True).select_option("200")
+    page.get_by_role("button", name="Run", exact=True).dblclick(delay=100)
     app.settle()
     expect(page.get_by_role("button", name="Cancel")).to_be_visible()
 

@@ -112,6 +112,9 @@ def test_moving_pasting_explaining_and_a_burst_of_clicks(app):
     expect(page.locator(".cp-derivations")).to_contain_text("P(V3=0 | V1=0, V2=0)")
 
     app.press("Sampled")
+    app.type("Rows", "20.000")
+    expect(page.get_by_label("Rows", exact=True)).to_have_value("20000")
+    page.locator(".cp-narration").click()
     page.keyboard.press("End")
     expect(page.locator(".cp-answer th", has_text="the default")).to_be_visible()
 

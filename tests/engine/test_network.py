@@ -130,7 +130,9 @@ def test_text_that_is_no_number(text):
         parse_number(text)
 
 
-@pytest.mark.parametrize("text", ["16384", "16,384", "16 384", "2^14", "2**14", "1.6384e4"])
+@pytest.mark.parametrize(
+    "text", ["16384", "16,384", "16.384", "16 384", "2^14", "2**14", "1.6384e4"]
+)
 def test_typed_whole_numbers(text):
     assert parse_whole_number(text) == 16384
 

@@ -17,8 +17,9 @@ def parse_number(text: str) -> float:
 
 
 def parse_whole_number(text: str) -> int:
-    """``10000``, ``10,000``, ``1e4`` or ``2^14``."""
-    value = _value(re.sub(r"[,_\s](?=\d{3}(\D|$))", "", text.strip()))
+    """``10000``, ``10,000``, ``10.000``, ``1e4`` or ``2^14``."""
+    is_grouped = re.fullmatch(r"[+-]?[1-9]\d{0,2}([,._'\s]\d{3})+", text.strip())
+    value = _value(re.sub(r"[,._'\s]", "", text) if is_grouped else text)
     if not math.isfinite(value) or value != int(value):
         raise InputError(f"“{text.strip()}” is not a whole number, such as 10000, 1e4 or 2^14.")
     return int(value)

@@ -15,6 +15,12 @@ function watchConnection(kernel, relaunch) {
     const isLost = hasEnded || kernel.connectionStatus !== "connected";
     timer = setTimeout(() => showStopped(isLost, relaunch), isLost && !hasEnded ? RECONNECTION_MS : 0);
   };
+  // A kernel that is culled for being idle only says goodbye. Its socket stays open.
+  kernel.iopubMessage.connect((_, { header }) => {
+    if (header.msg_type !== "shutdown_reply") return;
+    hasEnded = true;
+    check();
+  });
   for (const signal of [kernel.statusChanged, kernel.connectionStatusChanged, kernel.disposed]) signal.connect(check);
 }
 
