@@ -44,7 +44,7 @@ from .study.simulation import run_study as run_study
 from .study.simulation import study_runs as study_runs
 from .timeseries.events import Coding as Coding
 from .timeseries.result import Impacts as Impacts
-from .timeseries.roles import describe_series as describe_series
 from .timeseries.solve import impacts as impacts
 from .timeseries.story import Story as Story
+from .timeseries.summary import describe_series as describe_series
 from .version import __version__ as __version__

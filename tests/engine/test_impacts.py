@@ -1,6 +1,7 @@
-"""The system, Algorithm 2 and the pitfalls, on series whose impacts are planted."""
+"""The paper's system, Algorithm 2 and the pitfalls, on series whose impacts are planted."""
 
 import json
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from causalprism import limits
 from causalprism.timeseries.linear import keeps_full_rank
 
 WINDOWS = [(1, 1), (2, 5)]
+paper = partial(cp.impacts, method="paper")
 
 
 def count(events, start, end):
@@ -52,7 +54,7 @@ def test_theorem_a1_holds_with_overlaps_chains_common_causes_and_missing_values(
     # The first rows hold values that no window explains, as if from events before the series.
     series["e"] = effect.fillna(99).mask(random.random(600) < missing)
 
-    found = cp.impacts(series, windows, list("abc"))
+    found = paper(series, windows, list("abc"))
 
     assert alphas(found) == pytest.approx(truth, abs=1e-9)
     assert list(found.to_frame()["significant"]) == [size != 0 for size in truth.values()]
@@ -63,7 +65,7 @@ def test_defaults_use_every_column_as_a_cause_and_stay_exact():
     series["e"] = 2 * count(series["a"], 1, 1) - 0.7 * count(series["b"], 2, 5)
     series["e"] = series["e"].mask(np.random.default_rng(1).random(3000) < 0.2)
 
-    frame = cp.impacts(series, WINDOWS).to_frame()
+    frame = paper(series, WINDOWS).to_frame()
 
     assert (
         " ".join(frame) == "cause state effect start end alpha low high p_value q_value significant"
@@ -76,14 +78,14 @@ def test_a_blank_cause_is_not_taken_for_no_event():
     series = events().astype(float)
     series["e"] = 3 * count(series["a"], 2, 5)
     series.loc[::11, "a"] = np.nan
-    assert alphas(cp.impacts(series, WINDOWS, "a", "e"))["a", "1", 2, 5] == pytest.approx(3)
+    assert alphas(paper(series, WINDOWS, "a", "e"))["a", "1", 2, 5] == pytest.approx(3)
 
 
 def test_blanks_become_a_state_when_they_would_leave_no_window():
     series = events().astype(float)
     series["e"] = 3 * count(series["a"], 2, 5)
     series.loc[::3, "b"] = np.nan
-    found = cp.impacts(series, WINDOWS, ["a", "b"], "e")
+    found = paper(series, WINDOWS, ["a", "b"], "e")
     assert alphas(found)["a", "1", 2, 5] == pytest.approx(3)
     assert "Too few windows are free of blanks in b" in " ".join(found.remarks())
 
@@ -92,14 +94,14 @@ def test_blanks_become_a_state_when_they_would_leave_no_window():
 def test_a_column_filled_in_only_at_events_has_no_event_at_its_blanks(mark, state):
     happened = events()["a"]
     series = pd.DataFrame({"a": happened.map({True: mark}), "e": 2 * count(happened, 1, 1)})
-    assert alphas(cp.impacts(series, [1], "a", "e")) == pytest.approx({("a", state, 1, 1): 2})
+    assert alphas(paper(series, [1], "a", "e")) == pytest.approx({("a", state, 1, 1): 2})
 
 
 def test_states_are_measured_against_a_named_reference():
     states = np.random.default_rng(0).choice(["p", "q", "r"], 500, p=[0.2, 0.2, 0.6])
     series = pd.DataFrame({"x": states, "e": 2 * count(states == "r", 1, 1)})
 
-    by_default, chosen = cp.impacts(series, [1], "x"), cp.impacts(series, [1], {"x": "P"})
+    by_default, chosen = paper(series, [1], "x"), paper(series, [1], {"x": "P"})
 
     assert list(by_default.to_frame()["alpha"]) == pytest.approx([-2, -2])
     assert "Impacts are measured against x=r." in by_default.remarks()
@@ -109,11 +111,11 @@ def test_states_are_measured_against_a_named_reference():
 def test_numbers_are_cut_at_the_median_or_at_given_levels():
     x = np.random.default_rng(0).permutation(101) * 1.0
     series = pd.DataFrame({"x": x, "e": count(x > 50, 1, 1)})
-    assert alphas(cp.impacts(series, [1], "x", "e")) == pytest.approx({("x", "> 50", 1, 1): 1})
-    assert alphas(cp.impacts(series, [1], {"x": [50, 20]}, "e")) == pytest.approx(
+    assert alphas(paper(series, [1], "x", "e")) == pytest.approx({("x", "> 50", 1, 1): 1})
+    assert alphas(paper(series, [1], {"x": [50, 20]}, "e")) == pytest.approx(
         {("x", "20 to 50", 1, 1): 0, ("x", "> 50", 1, 1): 1}
     )
-    against_top = cp.impacts(series, [1], {"x": cp.Coding((50,), "> 50")}, "e")
+    against_top = paper(series, [1], {"x": cp.Coding((50,), "> 50")}, "e")
     assert alphas(against_top) == pytest.approx({("x", "<= 50", 1, 1): -1})
 
 
@@ -121,7 +123,7 @@ def test_a_window_that_always_holds_its_event_is_not_estimable_and_biases_nothin
     series = events(names="a").assign(on=True, never=False, tick=np.arange(600) % 3 == 0)
     series["e"] = 2 * count(series["a"], 2, 5) + 5 * count(series["tick"], 2, 5)
 
-    found = cp.impacts(series, [(2, 5)], ["a", "on", "never", "tick"])
+    found = paper(series, [(2, 5)], ["a", "on", "never", "tick"])
 
     frame = found.to_frame(details=True)
     assert list(frame["alpha"]) == pytest.approx([2, np.nan, np.nan, np.nan], nan_ok=True)
@@ -133,7 +135,7 @@ def test_causes_that_always_occur_together_are_both_named():
     series = events().assign(twin=lambda table: table["a"])
     series["e"] = 3 * count(series["a"], 1, 1) + count(series["b"], 1, 1)
 
-    found = cp.impacts(series, [1], ["a", "b", "twin"])
+    found = paper(series, [1], ["a", "b", "twin"])
 
     assert list(found.to_frame()["alpha"]) == pytest.approx([3, 1, np.nan], nan_ok=True)
     assert found.caveats() == (
@@ -159,7 +161,7 @@ def test_algorithm_2_chooses_for_each_effect_by_its_own_shifts():
     series["b"] &= ~series["a"]
     series["either"] = series["a"] | series["b"]
     a, b = count(series["a"], 1, 1), count(series["b"], 1, 1)
-    found = cp.impacts(series.assign(e=5 * a + b, f=a + 5 * b), [1], ["a", "b", "either"])
+    found = paper(series.assign(e=5 * a + b, f=a + 5 * b), [1], ["a", "b", "either"])
     assert list(found.to_frame()["alpha"]) == pytest.approx(
         [4, np.nan, 1, np.nan, 4, 1], nan_ok=True
     )
@@ -169,7 +171,7 @@ def test_the_authors_toy(public_data):
     series = cp.read_table(public_data / "impact-toy" / "events.csv").frame
     series["e"] = cp.read_table(public_data / "impact-toy" / "values.csv").numbers("z")
 
-    found = cp.impacts(series, [1], ["x", "y", "z"])
+    found = paper(series, [1], ["x", "y", "z"])
 
     moved = {key[:2]: alpha for key, alpha in alphas(found).items() if abs(alpha) > 0}
     assert moved == pytest.approx({("x", "Low"): -1, ("x", "High"): 1})
@@ -181,7 +183,7 @@ def test_steps_follow_the_paper_and_every_working_adds_up(subjects):
     series = events().assign(subject=np.arange(600) * subjects // 600)
     noise = np.random.default_rng(1).normal(size=600)
     series["e"] = 2 * count(series["a"], 2, 5) + noise + 10 * series["subject"]
-    found = cp.impacts(series, WINDOWS, ["a", "b"], "e")
+    found = paper(series, WINDOWS, ["a", "b"], "e")
 
     steps = found.steps("e")
 
@@ -206,7 +208,7 @@ def test_counts_and_corollary_a1_by_hand():
     series = pd.DataFrame({"a": [1, 1, 0, 0, 0, 1, 0, 0, 0], "b": [0, 1, 0, 0, 0, 0, 0, 1, 0]})
     series["e"] = 10 + 2 * count(series["a"], 1, 2) - count(series["b"], 1, 2)
 
-    equations = cp.impacts(series, [(1, 2)], ["a", "b"], "e").steps("e").equations
+    equations = paper(series, [(1, 2)], ["a", "b"], "e").steps("e").equations
 
     # From the third row on, W_a = 2 1 0 0 1 1 0 and W_b = 1 1 0 0 0 0 1.
     assert (equations.n, list(equations.z), list(equations.w)) == (7, [4, 3], [5, 3])
@@ -218,7 +220,7 @@ def test_counts_and_corollary_a1_by_hand():
 
 def test_the_story_gives_its_own_impacts_back_and_can_be_changed():
     story = cp.Story(noise=0).with_impact("dose", "pulse", (3, 8), 4.5)
-    frame = cp.impacts(story.simulate(), story.windows, story.causes).to_frame()
+    frame = paper(story.simulate(), story.windows, story.causes).to_frame()
     truth = [story.true_impact(r.cause, r.effect, (r.start, r.end)) for r in frame.itertuples()]
     assert list(frame["alpha"]) == pytest.approx(truth, abs=1e-9)
     assert {45, -30, 4.5} <= set(truth)
@@ -226,7 +228,7 @@ def test_the_story_gives_its_own_impacts_back_and_can_be_changed():
 
 def test_the_steps_show_algorithm_2_when_the_story_needs_it():
     story = cp.Story(dose_with_every_meal=True)
-    steps = cp.impacts(story.simulate(), story.windows, story.causes).steps("glucose")
+    steps = paper(story.simulate(), story.windows, story.causes).steps("glucose")
     choices = [step for step in steps if step.kind == "choice"]
     shifts = [abs(steps.equations.shifts[step.cause]) for step in choices]
     assert shifts == sorted(shifts, reverse=True)
@@ -237,23 +239,25 @@ def test_the_steps_show_algorithm_2_when_the_story_needs_it():
 def test_what_the_figures_are_drawn_from():
     series = pd.DataFrame({"a": [1, 0, 0, 0, 1, 1, 0, 0, 0, 0]})
     series["e"] = 3 + 2 * count(series["a"], 1, 2)
-    found = cp.impacts(series, [(1, 2)], "a", "e")
+    found = paper(series, [(1, 2)], "a", "e")
     assert found.spans(found.causes[0])[["start", "end"]].to_numpy().tolist() == [[1, 2], [5, 7]]
     assert list(found.series("e")["fitted"]) == pytest.approx(list(series["e"]), nan_ok=True)
     assert list(found.graph().edges(data="alpha")) == [("a", "e", pytest.approx(2))]
 
 
-def test_results_print_as_text_and_as_strict_json():
+@pytest.mark.parametrize("method", ["adjusted", "paper"])
+def test_results_print_as_text_and_as_strict_json(method):
     series = events().rename(columns={"a": "<script>"}).assign(b=False, e=np.arange(600.0) % 7)
-    found = cp.impacts(series, WINDOWS)
+    found = cp.impacts(series, WINDOWS, method=method)
     assert "<script>" in repr(found)
     assert "<script>" not in found._repr_html_()
     assert json.loads(json.dumps(found.to_dict(), allow_nan=False))["impacts"][2]["alpha"] is None
 
 
-def test_progress_rises_and_can_cancel():
+@pytest.mark.parametrize("method", ["adjusted", "paper"])
+def test_progress_rises_and_can_cancel(method):
     series, seen = cp.Story().simulate(), []
-    cp.impacts(series, WINDOWS, progress=lambda done, doing: seen.append(done))
+    cp.impacts(series, WINDOWS, method=method, progress=lambda done, doing: seen.append(done))
     assert (np.diff(seen) > -1e-12).all()
     assert (seen[0], seen[-1]) == (0, 1)
 
@@ -262,14 +266,14 @@ def test_progress_rises_and_can_cancel():
             raise cp.Cancelled
 
     with pytest.raises(cp.Cancelled):
-        cp.impacts(series, WINDOWS, progress=cancel)
+        cp.impacts(series, WINDOWS, method=method, progress=cancel)
 
 
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"windows": [(0, 2)]}, "must start after its event"),
-        ({"windows": [(3, 2)]}, "end no sooner"),
+        ({"windows": [(-1, 2)]}, "must not start before its event"),
+        ({"windows": [(3, 2)]}, "nor end sooner"),
         ({"windows": [(1, 10**30)]}, "longer than the series"),
         ({"windows": [1.5]}, "whole number"),
         ({"windows": []}, "at least one window"),
@@ -283,7 +287,8 @@ def test_progress_rises_and_can_cancel():
         ({"windows": range(1, 500), "causes": {"e": range(20)}}, f"{limits.CANDIDATE_CAUSES:,}"),
     ],
 )
-def test_refusals_name_the_cause(options, message):
+@pytest.mark.parametrize("method", ["adjusted", "paper"])
+def test_refusals_name_the_cause(options, message, method):
     series = events().assign(e=np.arange(600.0) % 7, word=["x", "y"] * 300)
     with pytest.raises(cp.InputError, match=message):
-        cp.impacts(series, **options)
+        cp.impacts(series, method=method, **options)

@@ -36,7 +36,7 @@ def test_a_cut_or_a_reference_leaves_the_other_causes_in(diary, tmp_path, capsys
     options = ["--cut", "Pulse=75,100", "--reference", "run=true", "--effect", "glucose"]
     assert main(["impacts", diary, *WINDOWS, "--day-first", *options, "--table", str(table)]) == 0
     saved = pd.read_csv(table)
-    assert set(saved["cause"]) == {"meal", "dose", "run", "glucose", "pulse"}
+    assert set(saved["cause"]) == {"meal", "dose", "run", "pulse"}
     assert {"pulse 75 to 100", "pulse > 100", "run=false"} <= set(saved["label"])
     assert "are significant" in capsys.readouterr().out
 

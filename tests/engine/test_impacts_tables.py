@@ -23,8 +23,9 @@ def solve(series, windows=(1, (2, 3)), **options):
 
 
 def assert_planted(series, **options):
-    found = solve(series, **options)
-    assert list(found.to_frame()["alpha"]) == pytest.approx([0, 2.5], abs=1e-9)
+    for method in ("adjusted", "paper"):
+        found = solve(series, method=method, **options)
+        assert list(found.to_frame()["alpha"]) == pytest.approx([0, 2.5], abs=1e-9)
     return found
 
 
@@ -106,7 +107,8 @@ def test_subjects_have_their_own_baselines_and_windows():
     one, two = diary(seed=1).fillna(1.0), diary(seed=2).fillna(1.0)
     series = pd.concat([one.assign(who="x"), two.assign(who="y", e=two["e"] + 40)])
     with pytest.raises(cp.InputError, match=r"more than once.*subject column"):
-        solve(series)
+        solve(series, subject=False)
+    assert_planted(series)
     assert_planted(series.sort_values("when"), subject="who")
     assert_planted(series.rename(columns={"who": "Patient ID"}).drop(columns="when"))
     assert_planted(series.rename(columns={"who": "subject"}).set_index(["subject", "when"]))
@@ -138,7 +140,7 @@ def test_a_huge_gap_and_a_huge_window_cost_no_memory():
     series = pd.concat([diary("1s", "1900-01-01"), diary("1s", "2200-01-01", seed=1)])
     assert_planted(series)
     tracemalloc.start()
-    solve(series, [(1, 10**9)], fill_gaps=True)
+    solve(series, [(1, 10**9)], fill_gaps=True, method="paper")
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 5e6
@@ -173,7 +175,7 @@ def test_the_description_gives_the_defaults():
     series = diary().assign(row=range(400), mood=["up", "down", "down", "down"] * 100)
     summary = cp.describe_series(upload(series))
     assert (summary.time, summary.subject, summary.step) == ("when", None, "1 h")
-    assert (summary.causes, summary.effects) == (("a", "e", "mood"), ("e",))
+    assert (summary.causes, summary.effects) == (("a", "mood"), ("e",))
     columns = {column.name: column for column in summary.columns}
     assert (columns["mood"].states, columns["mood"].reference) == (("down", "up"), "down")
     assert (columns["e"].cuts, columns["e"].blanks) == ((series["e"].median(),), 3)

@@ -1,5 +1,7 @@
 """Errors, false-discovery control and common factors, against statsmodels and simulation."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,6 +12,9 @@ from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.sandwich_covariance import S_hac_simple
 
 import causalprism as cp
+
+paper = partial(cp.impacts, method="paper")
+both_methods = pytest.mark.parametrize("method", ["adjusted", "paper"])
 
 
 def noisy_series(seed, times, windows):
@@ -30,7 +35,7 @@ def test_single_lags_give_least_squares_with_newey_west_errors():
     windows = [(1, 1), (2, 2)]
     series, counts, effect = noisy_series(0, 3000, windows)
 
-    found = cp.impacts(series, windows, list("abc"))
+    found = paper(series, windows, list("abc"))
 
     options = {"maxlags": found.fit.lags[0], "use_correction": True}
     oracle = OLS(effect, add_constant(counts)).fit(cov_type="HAC", cov_kwds=options)
@@ -51,7 +56,7 @@ def test_wide_windows_give_instrumental_variables(times, tolerance):
     windows = [(1, 2), (3, 7)]
     series, counts, effect = noisy_series(1, times, windows)
 
-    found = cp.impacts(series, windows, list("abc"))
+    found = paper(series, windows, list("abc"))
 
     w, z = add_constant(counts), add_constant(1.0 * (counts > 0))
     oracle = IV2SLS(effect, w, z).fit()
@@ -66,7 +71,7 @@ def test_wide_windows_give_instrumental_variables(times, tolerance):
 def test_intervals_cover_and_false_discoveries_stay_rare():
     windows = [(1, 1), (2, 5)]
     frames = [
-        cp.impacts(noisy_series(seed, 1500, windows)[0], windows, list("abc")).to_frame()
+        paper(noisy_series(seed, 1500, windows)[0], windows, list("abc")).to_frame()
         for seed in range(200)
     ]
     truth = np.array([1, 0, 0, 0, 0, 0])
@@ -76,25 +81,30 @@ def test_intervals_cover_and_false_discoveries_stay_rare():
     assert np.mean(false) < 0.05
 
 
-def test_unrelated_rare_events_give_no_links():
+@both_methods
+def test_unrelated_rare_events_give_no_links(method):
     """A rare effect often stays at 0 in every window, which plain sandwich errors call certain."""
     series = pd.DataFrame(1 * (np.random.default_rng(0).random((2000, 12)) < 0.02))
-    assert not cp.impacts(series, [1, 2]).to_frame()["significant"].any()
+    assert not cp.impacts(series, [1, 2], method=method).to_frame()["significant"].any()
 
 
-def test_one_occurrence_gives_an_estimate_but_no_interval():
+@both_methods
+def test_one_occurrence_gives_an_estimate_but_no_interval(method):
     series = pd.DataFrame(
         {"a": np.arange(500) == 99, "e": np.random.default_rng(0).normal(size=500)}
     )
-    found = cp.impacts(series, [1], "a")
+    found = cp.impacts(series, [1], "a", method=method)
     assert found.to_frame()[["alpha", "low", "p_value"]].isna().iloc[0].tolist() == [0, 1, 1]
-    assert "too seldom" in found.caveats()[0]
+    assert "no interval" in found.caveats()[0]
 
 
 @pytest.mark.parametrize("scale", [1e-30, 1e30])
-def test_the_unit_of_an_effect_changes_no_p_value(scale):
+@both_methods
+def test_the_unit_of_an_effect_changes_no_p_value(scale, method):
     series = noisy_series(0, 500, [(1, 1)])[0]
-    frame = cp.impacts(series.assign(f=series["e"] * scale), [1], list("abc")).to_frame()
+    frame = cp.impacts(
+        series.assign(f=series["e"] * scale), [1], list("abc"), method=method
+    ).to_frame()
     assert list(frame["p_value"][3:]) == pytest.approx(list(frame["p_value"][:3]), rel=1e-4)
 
 
@@ -111,27 +121,30 @@ def links(series, **options):
     return set(zip(frame["cause"], frame["effect"], strict=True))
 
 
-def test_links_that_a_hidden_factor_explains_are_held_back():
+@both_methods
+def test_links_that_a_hidden_factor_explains_are_held_back(method):
     series = market(0)
     series[9] += (series[2] > series[2].median()).shift(1, fill_value=False)
-    assert links(series) == {("2", "9")}
-    assert len(links(series, common_factors=False)) > 20
+    assert links(series, method=method) == {("2", "9")}
+    assert len(links(series, method=method, common_factors=False)) > 20
 
 
-def test_a_cause_that_truly_moves_every_series_is_not_held_back():
+@both_methods
+def test_a_cause_that_truly_moves_every_series_is_not_held_back(method):
     news = pd.Series(np.random.default_rng(1).random(3000) < 0.2)
     series = market(0).add(news.shift(1, fill_value=False), axis=0).assign(news=news)
-    assert links(series) == {("news", str(effect)) for effect in range(15)}
+    assert links(series, method=method) == {("news", str(effect)) for effect in range(15)}
 
 
-def test_finance(public_data):
+@both_methods
+def test_finance(public_data, method):
     scores = []
     for path in sorted((public_data / "finance" / "returns").iterdir()):
         lines = (public_data / "finance" / "truth" / path.stem).read_text().split()
-        frame = cp.impacts(path, [1, 2, 3]).to_frame().query("significant")
+        frame = cp.impacts(path, [1, 2, 3], method=method).to_frame().query("significant")
         found = {f"{row.cause},{row.effect},{row.start}" for row in frame.itertuples()}
         if lines:
             scores.append(2 * len(found & {*lines}) / (len(found) + len({*lines})))
         else:
-            assert len(found) <= 1
-    assert np.mean(scores) >= 0.85
+            assert not found
+    assert np.mean(scores) >= (0.95 if method == "adjusted" else 0.85)

@@ -35,7 +35,7 @@ def test_the_report_is_one_offline_file_in_which_names_stay_text(tmp_path):
     assert "Series a&b.csv" in text
     assert "Windows 15–30 min and 45 min–2 h" in text
     assert f"{SCRIPT} 45 min–2 h =1+1 45 45 to 45" in text
-    assert "times have complete windows" in text
-    assert (tags.count("script"), tags.count("cp-plot"), tags.count("cp-graph")) == (2, 4, 1)
+    assert "times are used" in text
+    assert (tags.count("script"), tags.count("cp-plot"), tags.count("cp-graph")) == (2, 6, 1)
     assert {a.get("src") or a.get("href") for _, a in page.tags} == {None, "data:,"}
     assert not any("<script" in a.get("data-figure", "") for _, a in page.tags)

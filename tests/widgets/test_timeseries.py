@@ -50,6 +50,11 @@ def actions(panel, name):
 
 def walk(tab):
     """Show every step, explain its last number, and save the report. Nothing may go wrong."""
+    tab.stepper.view = "responses"
+    for arguments in actions(tab.stepper, "picture"):
+        tab.stepper.act("picture", **arguments)
+        tab.stepper.job.wait()
+        assert not re.search(r"\b(nan|None|inf)\b|np\.", text(tab.stepper))
     for place in range(tab.stepper.count):
         tab.stepper.go(place)
         for arguments in actions(tab.stepper, "explain")[-1:]:
@@ -73,7 +78,7 @@ def test_a_changed_impact_is_found_again_at_the_same_step():
 
 def test_a_dose_with_every_meal_brings_in_algorithm_2():
     tab = TimeSeries(EXACT, step=-1, story_only=True)
-    tab.story_editor.act("dose", value=True)
+    tab.story_editor.act("switch", name="dose_with_every_meal", value=True)
     assert tab.stepper.current.kind == "links"
     assert [step.kind for step in tab.stepper.views.steps].count("choice") == 6
     assert impact(tab, "meal", "glucose", 3) == pytest.approx(45 - 30)
@@ -105,7 +110,7 @@ def test_a_diary_starts_with_its_events_as_causes_and_gives_their_full_size():
     assert "still acts" not in text(tab.table_editor)
     pick_windows(tab, ("15min", "30min"), ("45min", "2h"))
     assert tab.store.question.causes == ("meal", "dose", "run")
-    assert tab.stepper.current.kind == "links"
+    assert tab.stepper.view == "responses"
     # The standard error is 1. With the past of glucose as a cause, this reads about 38.
     assert impact(tab, "meal", "glucose", 3) == pytest.approx(45, abs=3)
 
@@ -116,7 +121,8 @@ def test_amounts_that_are_mostly_zero_or_blank_are_events():
     tab = TimeSeries(diary)
     pick_windows(tab, ("1", "2"), ("3", "8"))
     assert tab.found.effects == ("glucose", "pulse")
-    assert impact(tab, "dose", "glucose", 3) == pytest.approx(-30)
+    assert impact(tab, "dose", "glucose", 3) == pytest.approx(-30 / 4)
+    assert tab.found.paper_alpha[:, 0] == pytest.approx(tab.found.estimates.alpha[:, 0], abs=1e-9)
 
 
 def test_unclear_dates_are_a_question_that_the_next_file_asks_again():
@@ -130,13 +136,19 @@ def test_unclear_dates_are_a_question_that_the_next_file_asks_again():
 
 def test_irregular_times_come_with_a_step_to_resample_to():
     diary = EXACT.simulate()
-    diary.loc[diary["meal"], "time"] += pd.Timedelta("7min")
+    extra = diary[diary["meal"]].assign(time=lambda rows: rows["time"] + pd.Timedelta("6min"))
+    diary = pd.concat([diary.assign(meal=False), extra.assign(dose=False, run=False)])
     tab = TimeSeries()
     assert upload(tab, diary) is None
     assert actions(tab.stepper, "answer") == [{"option": "step", "value": "15 min"}]
     tab.stepper.act("answer", option="step", value="15 min")
     pick_windows(tab, ("1", "2"), ("3", "8"))
     assert impact(tab, "meal", "glucose", 3) == pytest.approx(45)
+    upload(
+        tab, EXACT.simulate().assign(time=pd.date_range("2025-01-01", periods=1152, freq="5min"))
+    )
+    assert tab.found.design.timeline.step_text == "5 min"
+    assert tab.store.question.windows == (("1", "2"), ("3", "8"))
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ from causalprism_widgets.workbench.store import ProblemGroup, Store
 TABS: dict[str, Callable[[Store], Any]] = {
     "Workbench": lambda store: panels.Workbench(store, keep_draft=True),
     "Your data": lambda _: panels.YourData(keep_draft=True),
-    "Time series": lambda _: panels.TimeSeries(),
+    "Time series": lambda _: panels.TimeSeries(keep_draft=True),
     "Study": lambda store: panels.Study(store, keep_draft=True),
 }
 _FIRST, *_OTHERS = TABS

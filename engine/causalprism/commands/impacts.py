@@ -3,25 +3,29 @@
 from __future__ import annotations
 
 import argparse
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from causalprism.commands import common
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from causalprism.formats.tables.reading import Table
     from causalprism.timeseries.events import Coding
 
 _DESCRIPTION = """\
-Find how much each event in SERIES moves each measured quantity, in each window
-of time after it. By default every column is a cause, and every numeric column
-an effect."""
+Find how much each event moves each measured quantity in SERIES, in each window
+of time after it. By default the events, in SERIES or in logs beside it, are the
+causes, and the measurements are the effects."""
 
 _EXAMPLES = """\
 examples:
+  causalprism impacts diary.csv --report diary.html
+  causalprism impacts glucose.csv --events meals.csv --events doses.csv \\
+      --window 15min:1h --window 75min:2h
   causalprism impacts returns.csv --window 1 --window 2:5
-  causalprism impacts diary.csv --window 15min:30min --window 45min:2h \\
-      --cause meal --cause dose --effect glucose --report diary.html
   causalprism impacts ward.xlsx --subject bed --step 1h --reference drug=none \\
       --cut temperature=37.5,39 --table impacts.xlsx
 
@@ -45,7 +49,14 @@ def add_parser(subparsers: common.Subparsers) -> None:
         "--window",
         metavar="START[:END]",
         action="append",
-        help="lags in steps, as 2:5, or in time, as 30min:2h (default: 1)",
+        help="lags in steps, as 2:5, or in time, as 30min:2h (default: 1, 2, 3:4 and 5:8)",
+    )
+    add(
+        "--events",
+        metavar="LOG",
+        action="extend",
+        nargs="+",
+        help="a file with a row for each event",
     )
     add("--cause", metavar="COLUMN", action="append", help="a column of events")
     add("--effect", metavar="COLUMN", action="append", help="a column that they may move")
@@ -61,8 +72,10 @@ def add_parser(subparsers: common.Subparsers) -> None:
         metavar="COLUMN=A[,B]",
         action="append",
         type=_cuts,
-        help="the levels to cut a numeric cause at (default: its median)",
+        help="the levels to cut a numeric cause at (default: its impact is per unit)",
     )
+    add("--categories", metavar="COLUMN", action="append", help="its whole numbers are codes")
+    add("--amounts", metavar="COLUMN", action="append", help="its whole numbers are amounts")
 
     group = parser.add_argument_group("reading the table")
     for role, meaning in (("time", "times"), ("subject", "subjects")):
@@ -73,11 +86,18 @@ def add_parser(subparsers: common.Subparsers) -> None:
     add("--day-first", action="store_const", const=True, help="01/02/2025 is in February")
     add("--month-first", dest="day_first", action="store_const", const=False, help="or in January")
     add = group.add_argument
+    add("--sheet", metavar="NAME", help="the sheet, if SERIES is a workbook with several")
     add("--timezone", metavar="ZONE", help="the zone of local times, such as Europe/Paris")
     add("--step", metavar="SPAN", help="resample to a step such as 5min, or B for business days")
     add("--fill-gaps", action="store_true", help="a time with no row had no event")
 
-    add = parser.add_argument_group("testing").add_argument
+    add = parser.add_argument_group("estimating and testing").add_argument
+    add(
+        "--method",
+        choices=["adjusted", "paper"],
+        default="adjusted",
+        help="'paper' is right only if events come at random (default: adjusted)",
+    )
     add("--fdr", metavar="Q", type=float, default=0.05, help="false discovery rate (default: 0.05)")
     add(
         "--no-common-factors",
@@ -90,6 +110,8 @@ def add_parser(subparsers: common.Subparsers) -> None:
     add("--json", action="store_true", help="print every impact as JSON instead of a table")
     add("--report", metavar="FILE.html", help="save a report that opens offline")
     add("--table", metavar="FILE", help="save every impact as .csv or .xlsx")
+    add("--responses", metavar="FILE", help="save the response at each lag")
+    add("--by-subject", metavar="FILE", help="save each subject's own impacts")
 
 
 def run(options: argparse.Namespace) -> None:
@@ -97,27 +119,38 @@ def run(options: argparse.Namespace) -> None:
     from causalprism.formats.tables.writing import require_table_suffix, write_table
     from causalprism.timeseries.solve import impacts
 
-    common.check_outputs([options.report, options.table], [options.series])
-    if options.table is not None:
-        require_table_suffix(options.table)
+    tables = [options.table, options.responses, options.by_subject]
+    logs = options.events or []
+    common.check_outputs([options.report, *tables], [options.series, *logs])
+    for path in filter(None, tables):
+        require_table_suffix(path)
     write_report = common.report_writer("impacts", options.report)
     with common.progress_bar() as progress:
-        progress(0, "Reading the file")
-        table = read_table(options.series)
+        progress(0, "Reading the files")
+        table = read_table(options.series, sheet=options.sheet)
+        events = [read_table(log) for log in logs]
         names = ("time", "subject", "step", "fill_gaps", "day_first", "timezone", "common_factors")
         found = impacts(
             table,
-            options.window or [1],
-            _causes(table, options),
+            options.window,
+            _causes(table, events, options),
             options.effect,
+            events,
+            options.method,
             false_discovery_rate=options.fdr,
             progress=progress,
             **{name: getattr(options, name) for name in names},
         )
+
+    def save(path: str, frame: Callable[[], pd.DataFrame]) -> Callable[[], object]:
+        return lambda: write_table(frame(), path)
+
+    frames = [lambda: found.to_frame(details=True), found.responses, found.by_subject]
     try:
-        if options.table is not None:
-            write_table(found.to_frame(details=True), options.table)
-        write_report(found, {"Series": Path(options.series).name}, found.settings())
+        common.save_all(
+            *(save(path, frame) for path, frame in zip(tables, frames, strict=True) if path),
+            lambda: write_report(found, {"Series": Path(options.series).name}, found.settings()),
+        )
     finally:  # a file that fails to save must not take the answer with it
         if options.json:
             from causalprism.version import __version__
@@ -135,24 +168,36 @@ def _pair(text: str) -> tuple[str, str]:
 
 
 def _cuts(text: str) -> tuple[str, tuple[float, ...]]:
+    from causalprism.errors import InputError
+    from causalprism.formats.typed import parse_number
+
     column, levels = _pair(text)
     try:
-        return column, tuple(map(float, levels.split(",")))
-    except ValueError:
+        return column, tuple(map(parse_number, levels.split(",")))
+    except InputError:
         raise argparse.ArgumentTypeError(f"expected levels such as 2.5,7, not {levels!r}") from None
 
 
-def _causes(table: Table, options: argparse.Namespace) -> dict[str, Coding] | list[str] | None:
-    """A reference or a cut makes its column a cause, and leaves the other causes as they are."""
+def _causes(
+    table: Table, events: list[Table], options: argparse.Namespace
+) -> dict[str, Coding] | list[str] | None:
+    """A coding makes its column a cause, and leaves the other causes as they are."""
     from causalprism.columns.names import find_name
     from causalprism.timeseries.events import Coding
+    from causalprism.timeseries.logs import read_logs
     from causalprism.timeseries.roles import assign_roles
 
     names: list[str] | None = options.cause
-    if not (options.cut or options.reference):
+    if not (options.cut or options.reference or options.categories or options.amounts):
         return names
-    cuts = {find_name(name, table.columns): levels for name, levels in options.cut or []}
-    states = {find_name(name, table.columns): state for name, state in options.reference or []}
-    names = names or list(assign_roles(table, options.time, options.subject).causes)
-    names = [find_name(name, table.columns) for name in [*names, *cuts, *states]]
-    return {name: Coding(cuts.get(name, ()), states.get(name)) for name in names}
+    roles = assign_roles(table, options.time, options.subject)
+    logs = read_logs(events, roles)
+    columns = [*table.columns, *(name for log in logs for name in log.columns)]
+    cuts = {find_name(name, columns): levels for name, levels in options.cut or []}
+    states = {find_name(name, columns): state for name, state in options.reference or []}
+    coded = {find_name(name, columns): False for name in options.amounts or []}
+    coded |= {find_name(name, columns): True for name in options.categories or []}
+    logged = [name for log in logs for name in log.causes]
+    usual = roles.defaults(logged, for_paper=options.method == "paper")[0]
+    names = [find_name(name, columns) for name in [*(names or usual), *cuts, *states, *coded]]
+    return {name: Coding(cuts.get(name, ()), states.get(name), coded.get(name)) for name in names}

@@ -1,8 +1,9 @@
-"""From a column to its events: the states whose impacts are measured against a reference state."""
+"""From a column to a variable: events, each against a reference state, or a number as it is."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,9 +13,13 @@ from causalprism.arrays import Booleans, Floats, Integers
 from causalprism.columns.kinds import TRUTH, Column
 from causalprism.columns.names import Names
 from causalprism.errors import InputError
-from causalprism.timeseries.timeline import Timeline
+from causalprism.timeseries.placement import Placement
 
 BLANK = "(blank)"
+PER_UNIT = "per unit"
+_MOST_CODES = 9
+_BLANKS_PER_NO = 4
+"""With this many blanks for each "no", the few that were written are strays."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +29,8 @@ class Coding:
     cuts: tuple[float, ...] = ()
     """The levels at which numbers are cut. A value equal to a level falls below it."""
     reference: str | None = None
+    categories: bool | None = None
+    """Whether numbers are codes, each an event of its own, or else amounts."""
 
 
 CodingLike = Coding | str | float | Sequence[float] | None
@@ -32,80 +39,114 @@ CodingLike = Coding | str | float | Sequence[float] | None
 
 @dataclass(frozen=True, eq=False)
 class Variable:
-    """A column as states."""
+    """A column along a timeline."""
 
     name: str
     states: tuple[str, ...]
     reference: str
     cuts: tuple[float, ...]
-    codes: Integers
-    """A position in ``states`` for each row of the table, or -1 where it is not known."""
+    counts: tuple[Integers | Floats, ...]
+    """For each of ``events``, how often it occurs at each point, or how much of it."""
+    known: Booleans
+    kind: Literal["states", "amount", "measurement"] = "states"
+    is_logged: bool = False
 
     @property
     def events(self) -> tuple[str, ...]:
         return tuple(state for state in self.states if state != self.reference)
 
     def event_name(self, state: str) -> str:
-        """``meal``, ``dose=high`` or ``glucose > 110``."""
+        """``meal``, ``dose=high``, ``glucose > 110`` or ``carbs per unit``."""
         if state in ("1", "true") and {*self.states} - {BLANK} in ({"0", "1"}, {"false", "true"}):
             return self.name
-        return f"{self.name}{' ' if self.cuts else '='}{state}"
+        return f"{self.name}{' ' if self.cuts or state == PER_UNIT else '='}{state}"
+
+    def occurs(self, state: str) -> Booleans:
+        counts = self.counts[self.events.index(state)]
+        if self.kind == "measurement":
+            return np.asarray(counts > _median_cut(counts.astype(float)))
+        return np.asarray(self.known & (counts != 0))
 
     def with_blank_state(self) -> "Variable":
-        codes = np.where(self.codes < 0, len(self.states), self.codes)
-        return replace(self, states=(*self.states, BLANK), codes=codes)
+        counts, known = (*self.counts, (~self.known).view(np.uint8)), np.ones_like(self.known)
+        return replace(self, states=(*self.states, BLANK), counts=counts, known=known)
 
-    def occurs(self, state: str, timeline: Timeline) -> Booleans:
-        return _any_row(self.codes == self.states.index(state), timeline)
-
-    def is_known(self, timeline: Timeline) -> Booleans:
-        return _any_row(self.codes >= 0, timeline)
-
-
-def _any_row(holds: Booleans, timeline: Timeline) -> Booleans:
-    holds = holds[: len(timeline)] if timeline.is_table_order else holds[timeline.rows]
-    if len(timeline) == len(holds):
-        return holds
-    return np.logical_or.reduceat(holds, timeline.first_rows)
+    def as_events(self) -> tuple["Variable", float]:
+        """What the paper's method can take, and how many units one of its events stands for."""
+        if self.kind == "states":
+            return self, 1
+        occurs, values = self.occurs(PER_UNIT), self.counts[0]
+        means = [values[at].mean() if at.any() else 0 for at in (occurs, self.known & ~occurs)]
+        cuts = (_median_cut(values.astype(float)) if self.kind == "measurement" else 0.0,)
+        low, high = _band_names(cuts)
+        events = Variable(self.name, (low, high), low, cuts, (occurs.view(np.uint8),), self.known)
+        return events, float(means[0] - means[1]) or np.nan
 
 
-def measurements(column: Column, timeline: Timeline) -> Floats:
-    """A numeric column's value at each point, or NaN."""
+class States(NamedTuple):
+    """A column's rows as states."""
+
+    names: tuple[str, ...]
+    reference: str
+    cuts: tuple[float, ...]
+    codes: Integers
+    """A position in ``names`` for each row, or -1 where it is not known."""
+
+
+def measurements(column: Column, placement: Placement) -> Floats:
+    """A numeric column's mean at each point, or NaN."""
+    return placement.mean(_finite(column))
+
+
+def _finite(column: Column) -> Floats:
     values: Floats = column.values.to_numpy()
-    values = values[: len(timeline)] if timeline.is_table_order else values[timeline.rows]
     if np.isinf(values).any():
         raise InputError(f"Column {column.name!r} holds an infinite value.")
-    if len(timeline) == len(values):
-        return values
-    known = ~np.isnan(values)
-    sums = np.add.reduceat(np.where(known, values, 0), timeline.first_rows)
-    counts = np.add.reduceat(known, timeline.first_rows, dtype=np.intp)
-    means: Floats = sums / np.where(counts > 0, counts, np.nan)
-    return means
+    return values
 
 
-def code_column(column: Column, wish: CodingLike, timeline: Timeline | None = None) -> Variable:
-    """The states of a column. After resampling, a number is cut by its mean over each step."""
-    name, coding = column.name, _read_coding(column.name, wish)
-    cuts: tuple[float, ...] = ()
+def as_number(column: Column, placement: Placement, *, is_amount: bool) -> Variable:
+    """A cause whose impact is per unit. Amounts add up within a step, and measurements do not."""
+    values = _finite(column)
+    if is_amount and placement.logged is None and not writes_zeros(values):
+        values = np.nan_to_num(values)
+    values = placement.total(values) if is_amount else placement.mean(values)
+    kind: Literal["amount", "measurement"] = "amount" if is_amount else "measurement"
+    is_logged = placement.logged is not None
+    return Variable(column.name, (PER_UNIT,), "", (), (values,), ~np.isnan(values), kind, is_logged)
+
+
+def as_states(column: Column, coding: Coding, placement: Placement) -> Variable:
+    """A cause whose impact is per occurrence. A measurement is cut by its mean over each step."""
+    is_log = placement.logged is not None
+    is_cut = column.kind == "number" and not (_is_coded(column, coding) or is_log)
+    if is_cut and not placement.is_one_to_one:
+        column = replace(column, values=pd.Series(measurements(column, placement)))
+        placement = Placement(np.arange(placement.size), np.arange(placement.size), placement.size)
+    names, reference, cuts, codes = find_states(column, coding, is_log=is_log)
+    counts = tuple(
+        placement.count(codes == at) for at, name in enumerate(names) if name != reference
+    )
+    known = placement.is_known(codes >= 0)
+    return Variable(column.name, names, reference, cuts, counts, known, "states", is_log)
+
+
+def find_states(column: Column, coding: Coding, *, is_log: bool = False) -> States:
+    name, cuts = column.name, coding.cuts
     states: tuple[str, ...]
     if column.kind in ("flag", "number"):
-        values = column.values.to_numpy()
-        if column.kind == "flag" and not coding.cuts:
+        values = _finite(column)
+        if column.kind == "flag" and not cuts:
             states = ("0", "1") if column.is_numeric else ("false", "true")
             codes = _band(values, (0.5,))
-        elif not coding.cuts and (coding.reference not in (None, BLANK) or _is_one_mark(values)):
+        elif _is_coded(column, coding):
             codes, found = pd.factorize(values, sort=True)
             states = tuple(f"{value:.15g}" for value in found)
         else:
-            if timeline is not None and len(timeline) < len(timeline.rows):
-                repeats = np.diff(timeline.first_rows, append=len(timeline.rows))
-                values = np.full(len(values), np.nan)
-                values[timeline.rows] = np.repeat(measurements(column, timeline), repeats)
-            cuts = coding.cuts or (_median_cut(values),)
+            cuts = cuts or (0.0 if is_log else _median_cut(values),)
             states, codes = _band_names(cuts), _band(values, cuts)
-        reference = states[0]
-    elif column.kind == "category" and not coding.cuts:
+        reference = "0" if "0" in states else states[0]
+    elif column.kind == "category" and not cuts:
         states, codes = tuple(column.values.cat.categories), column.values.cat.codes.to_numpy()
         reference = states[np.bincount(codes[codes >= 0]).argmax()]
     else:
@@ -115,22 +156,25 @@ def code_column(column: Column, wish: CodingLike, timeline: Timeline | None = No
             limits.require_within(
                 limits.STATES, column.values.nunique(), f"states in column {name!r}"
             )
-        what = "cut at levels" if coding.cuts else "a cause"
+        what = "cut at levels" if cuts else "a cause"
         raise InputError(f"Column {name!r} cannot be {what}: it holds {_HOLDS[column.kind]}.")
     limits.require_within(limits.STATES, len(states), f"states in column {name!r}")
 
-    variable = Variable(name, states, reference, cuts, codes.astype(np.int16, copy=False))
-    if coding.reference == BLANK or _is_event_log(variable):
+    codes = codes.astype(np.int16, copy=False)
+    if is_log and (column.kind == "category" or (not cuts and reference not in ("0", "false"))):
+        # Each row of a log is an event, and what it is measured against is no row.
+        states, reference = (*states, BLANK), BLANK
+    elif coding.reference == BLANK or (not is_log and _is_filled_at_events(column, states, codes)):
         if column.kind == "flag" and not cuts:
-            variable = replace(variable, codes=np.maximum(variable.codes, 0))
+            codes = np.maximum(codes, 0)
         else:
-            variable = replace(variable.with_blank_state(), reference=BLANK)
-    if coding.reference is None:
-        return variable
-    wanted = coding.reference
-    if column.kind == "flag" and not cuts and wanted.lower() in (*TRUTH, BLANK):
-        wanted = states[TRUTH.get(wanted.lower(), 0)]
-    return replace(variable, reference=Names(variable.states, name, "state").require(wanted))
+            codes = np.where(codes < 0, len(states), codes)
+            states, reference = (*states, BLANK), BLANK
+    if (wanted := coding.reference) is not None:
+        if column.kind == "flag" and not cuts and wanted.lower() in (*TRUTH, BLANK):
+            wanted = states[TRUTH.get(wanted.lower(), 0)]
+        reference = Names(states, name, "state").require(wanted)
+    return States(states, reference, cuts, codes)
 
 
 _HOLDS = {
@@ -142,7 +186,7 @@ _HOLDS = {
 }
 
 
-def _read_coding(name: str, wish: CodingLike) -> Coding:
+def read_coding(name: str, wish: CodingLike) -> Coding:
     if wish is None or isinstance(wish, str | bool):
         return Coding(reference=None if wish is None else str(wish))
     coding = wish if isinstance(wish, Coding) else Coding()
@@ -156,20 +200,39 @@ def _read_coding(name: str, wish: CodingLike) -> Coding:
     return replace(coding, cuts=tuple(cuts))
 
 
-def _is_event_log(variable: Variable) -> bool:
-    """Whether the column is filled in only when something happens."""
-    blanks = int(np.count_nonzero(variable.codes < 0))
-    if blanks == 0:
+def is_per_unit(column: Column, coding: Coding) -> bool:
+    """Whether the default method takes the column as a number."""
+    is_named = coding.categories or coding.reference not in (None, BLANK)
+    return column.kind == "number" and not (coding.cuts or is_named)
+
+
+def could_be_codes(column: Column) -> bool:
+    """Whether the numbers are just 1, 2, … k, and perhaps 0: trial types as well as tablets."""
+    if column.kind != "number" or (column.values.iloc[:100] % 1 > 0).any():
         return False
-    known = variable.codes[variable.codes >= 0]
-    if variable.states in (("0", "1"), ("false", "true")):
-        return bool(known.all())
-    return 2 * blanks > len(variable.codes) or len(variable.states) == 1
+    found = {*column.values.dropna().unique().tolist()} - {0}
+    return len(found) <= _MOST_CODES and found == set(range(1, len(found) + 1))
 
 
-def _is_one_mark(values: Floats) -> bool:
-    """Whether each cell is blank or holds the same number, which leaves nothing to cut."""
-    return bool(np.isnan(values.sum()) and np.fmin.reduce(values) == np.fmax.reduce(values))
+def writes_zeros(values: Floats) -> bool:
+    """Whether "none" is written down as 0, so that a blank is something else."""
+    return bool(_BLANKS_PER_NO * np.count_nonzero(values == 0) > np.count_nonzero(np.isnan(values)))
+
+
+def _is_coded(column: Column, coding: Coding) -> bool:
+    """Whether each number is a state. One mark among blanks leaves nothing to cut."""
+    values = column.values.to_numpy()
+    is_one_mark = np.isnan(values.sum()) and np.fmin.reduce(values) == np.fmax.reduce(values)
+    is_named = coding.categories or coding.reference not in (None, BLANK)
+    return not coding.cuts and bool(is_named or is_one_mark)
+
+
+def _is_filled_at_events(column: Column, states: tuple[str, ...], codes: Integers) -> bool:
+    """Whether the column is filled in only when something happens."""
+    blanks = int(np.count_nonzero(codes < 0))
+    if blanks and states in (("0", "1"), ("false", "true")):
+        return not writes_zeros(column.values.to_numpy())
+    return blanks > 0 and (2 * blanks > len(codes) or len(states) == 1)
 
 
 def _median_cut(values: Floats) -> float:

@@ -1,48 +1,121 @@
 """What ``impacts`` returns."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from functools import cached_property
 from html import escape
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from causalprism.arrays import Booleans, Floats
+from causalprism.arrays import Booleans, Floats, Integers
 from causalprism.columns.names import find_name
+from causalprism.errors import InputError
 from causalprism.phrases import listing, plural
-from causalprism.timeseries.caveats import Caveats, caveat_sentences, find_caveats
-from causalprism.timeseries.paper.design import Cause, Design, shaded_spans
-from causalprism.timeseries.paper.estimation import Fit, fitted_series
-from causalprism.timeseries.paper.walkthrough import Walkthrough, walk_through
-from causalprism.timeseries.significance import margins
+from causalprism.timeseries.candidates import Candidates, Cause
+from causalprism.timeseries.caveats import Caveats, caveat_sentences
+from causalprism.timeseries.significance import Tests, margins
 
 if TYPE_CHECKING:
     import networkx as nx
 
+    from causalprism.timeseries.paper.result import PaperImpacts
+    from causalprism.timeseries.paper.walkthrough import Walkthrough
+
 _SHOWN_ROWS = 40
+_LAG_ZERO = (
+    "At lag 0 the direction is assumed: the data cannot say whether the cause moved the effect, or "
+    "the effect prompted the cause."
+)
+
+
+class Estimates(NamedTuple):
+    """Arrays are causes × effects, with NaN where there is no estimate."""
+
+    alpha: Floats
+    errors: Floats
+    freedom: Floats
+    measured: Integers
+    """At how many times each effect was used."""
+    caveats: Caveats
+
+
+class Placebo(NamedTuple):
+    passed: bool
+    sentence: str
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class Impacts:
+class Impacts(ABC):
     """The impact of each candidate cause on each effect. Arrays are causes × effects."""
 
-    design: Design
+    design: Candidates
     effects: tuple[str, ...]
     values: Floats
     """The effects at each point of the timeline."""
-    fit: Fit
-    p_values: Floats
-    q_values: Floats
-    held_back: Booleans
-    """The links that would be significant, but that a common factor could explain."""
-    factors: int
-    false_discovery_rate: float
-    notes: tuple[str, ...]
-    """Sentences on how the table was read."""
+    estimates: Estimates
+    tests: Tests
+    times_used: int
+    adjustments: tuple[str, ...] = ()
+    """Sentences on what was adjusted for."""
+    placebo: Placebo | None = None
+    doubts: tuple[str, ...] = ()
+    """Sentences on what could make the impacts wrong."""
+    read_as: tuple[str, ...]
     options: dict[str, str]
     """The options that were given, in words."""
     _last_fitted: dict[int, Floats] = field(default_factory=dict, init=False)
+
+    method: ClassVar[str]
+
+    @property
+    @abstractmethod
+    def paper(self) -> "PaperImpacts":
+        """The paper's answer to the same question. It takes an amount as any, or none."""
+
+    @cached_property
+    def paper_alpha(self) -> Floats:
+        """The paper's impacts as causes × effects, per unit wherever these are."""
+        return self.estimates.alpha
+
+    @abstractmethod
+    def responses(self, effect: str | None = None) -> pd.DataFrame:
+        """The impact at each lag, with its 95% band, on one effect or on all.
+
+        The columns are cause, state, effect, lag, alpha, low and high.
+        """
+
+    @abstractmethod
+    def _fitted(self, at: int) -> Floats: ...
+
+    def by_subject(self) -> pd.DataFrame:
+        """Each subject's own impacts: subject, and the columns of ``to_frame`` up to high."""
+        raise InputError(
+            "The paper's method gives all subjects one impact. Use the default method."
+        )
+
+    @property
+    def p_values(self) -> Floats:
+        return self.tests.p_values
+
+    @property
+    def q_values(self) -> Floats:
+        return self.tests.q_values
+
+    @property
+    def false_discovery_rate(self) -> float:
+        return self.tests.rate
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """Sentences on how the table was read."""
+        factors, held_back = self.tests.factors, int(self.tests.held_back.sum())
+        on_factors = (
+            f"The effects share {plural(factors, 'hidden common factor')}. The p-values allow for "
+            f"that, which holds back {plural(held_back, 'link')}."
+        )
+        return (*[on_factors] * bool(factors), *self.read_as)
 
     @property
     def causes(self) -> tuple[Cause, ...]:
@@ -71,7 +144,7 @@ class Impacts:
 
     @cached_property
     def _frame(self) -> pd.DataFrame:
-        fit, causes = self.fit, self.causes
+        fit, causes = self.estimates, self.causes
         margin = margins(fit.errors, fit.freedom)
         columns: dict[str, list[Any]] = {
             "cause": [cause.variable for cause in causes] * len(self.effects),
@@ -89,8 +162,8 @@ class Impacts:
             significant=self.significant.T.ravel(),
         )
         notes = np.full((len(self.effects), len(causes)), "", object)
-        notes[self.held_back.T] = "a common factor could explain it"
-        for (cause, caveat), effects in self._caveats.items():
+        notes[self.tests.held_back.T] = "a common factor could explain it"
+        for (cause, caveat), effects in fit.caveats.items():
             notes[effects, cause] = caveat
         return frame.assign(
             label=[cause.event for cause in causes] * len(self.effects),
@@ -102,15 +175,17 @@ class Impacts:
 
     def to_dict(self) -> dict[str, Any]:
         """The result as values that JSON can hold."""
-        frame = self.to_frame(details=True)
         return {
-            "impacts": frame.astype(object).where(frame.notna(), None).to_dict("records"),
+            "method": self.method,
+            "impacts": _records(self.to_frame(details=True)),
+            "responses": _records(self.responses()),
             "step": self.design.timeline.step_text,
             "windows": [list(window) for window in self.design.windows],
             "times": len(self.design.timeline),
-            "times_used": len(self.design.points),
+            "times_used": self.times_used,
             "false_discovery_rate": self.false_discovery_rate,
-            "common_factors": self.factors,
+            "common_factors": self.tests.factors,
+            "placebo_passed": self.placebo and self.placebo.passed,
             "remarks": list(self.remarks()),
         }
 
@@ -118,6 +193,7 @@ class Impacts:
         """The question that was asked, in words."""
         design = self.design
         return {
+            "Method": self.method,
             "Causes": listing((variable.name for variable in design.variables), most=30),
             "Effects": listing(self.effects, most=30),
             "Windows": listing((w.text(design.timeline.step) for w in design.windows), most=30),
@@ -137,11 +213,9 @@ class Impacts:
             graph.add_edge(details.pop("cause"), details.pop("effect"), **details)
         return graph
 
-    def steps(self, effect: str) -> Walkthrough:
-        """How the impacts on one effect were found. It is worked out when asked for."""
-        at = self._position(effect)
-        values, links = self.values[at, self.design.points], self.significant[:, at]
-        return walk_through(self.design, self.effects[at], values, links, int(self.fit.lags[at]))
+    def steps(self, effect: str) -> "Walkthrough":
+        """How the paper's method finds the impacts on one effect. It is worked out on demand."""
+        return self.paper.steps(effect)
 
     def measured(self, effect: str) -> Floats:
         """An effect at each point of the timeline."""
@@ -152,7 +226,7 @@ class Impacts:
         """What the impacts make of an effect, with NaN where the windows are incomplete."""
         at = self._position(effect)
         if (fitted := self._last_fitted.get(at)) is None:
-            fitted = fitted_series(self.design, self.fit.solution[:, at], self.values[at])
+            fitted = self._fitted(at)
             fitted.flags.writeable = False
             self._last_fitted.clear()
             self._last_fitted[at] = fitted
@@ -173,7 +247,7 @@ class Impacts:
 
     def spans(self, cause: Cause) -> pd.DataFrame:
         """The stretches of time at which one of ``causes`` is in its window."""
-        return shaded_spans(self.design, cause)
+        return self.design.spans(cause)
 
     def lasting_events(self) -> list[str]:
         """The events with a link in the latest window, whose impacts may outlast the windows."""
@@ -183,14 +257,23 @@ class Impacts:
 
     def headline(self) -> str:
         links = int(self.significant.sum())
+        but = ", but there are doubts" * bool(self.doubts)
+        but = ", but the placebo failed" if self.placebo and not self.placebo.passed else but
         return (
             f"{links:,} of {plural(self.significant.size, 'impact')} "
             f"{'is' if links == 1 else 'are'} significant at a false discovery rate of "
-            f"{100 * self.false_discovery_rate:g}%."
+            f"{100 * self.false_discovery_rate:g}%{but}."
         )
 
     def remarks(self) -> tuple[str, ...]:
         """The sentences that belong under the table."""
+        passed = [self.placebo.sentence] if self.placebo and self.placebo.passed else []
+        return (*self.warnings(), *self.adjustments, *passed, *self.notes)
+
+    def warnings(self) -> tuple[str, ...]:
+        """The remarks that could change what one makes of the impacts."""
+        failed = [self.placebo.sentence] if self.placebo and not self.placebo.passed else []
+        is_assumed = any(window.start == 0 for window in self.design.windows)
         persistent = [
             effect
             for effect, links in zip(self.effects, self.significant.T, strict=True)
@@ -201,15 +284,18 @@ class Impacts:
             "it are only what that past does not predict. For their full size, leave it out of "
             "the causes."
         )
-        return (*self.caveats(), *[own_past] * bool(persistent), *self.notes)
+        return (
+            *failed,
+            *self.doubts,
+            *self.caveats(),
+            *[own_past] * bool(persistent),
+            *[_LAG_ZERO] * is_assumed,
+        )
 
     def caveats(self) -> tuple[str, ...]:
         """Sentences on the impacts that are not estimable, or cannot be told apart."""
-        return caveat_sentences(self._caveats, self.fit, self.causes, self.effects)
-
-    @cached_property
-    def _caveats(self) -> Caveats:
-        return find_caveats(self.fit, self.causes)
+        found = self.estimates
+        return caveat_sentences(found.caveats, found.measured, self.causes, self.effects)
 
     def _position(self, effect: str) -> int:
         return self.effects.index(find_name(effect, self.effects, "effect"))
@@ -250,3 +336,7 @@ class Impacts:
                 "significant": np.where(frame["significant"], "yes", ""),
             }
         )
+
+
+def _records(frame: pd.DataFrame) -> list[Any]:
+    return frame.astype(object).where(frame.notna(), None).to_dict("records")

@@ -1,23 +1,28 @@
 """The part that each column plays unless the user says otherwise."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 
-from causalprism.columns.kinds import Column, Kind
+from causalprism.arrays import Floats
+from causalprism.columns.kinds import Column
 from causalprism.errors import Answer, InputError, OptionNeededError
-from causalprism.formats.tables.reading import Table, TableSource
+from causalprism.formats.tables.reading import Table
 from causalprism.timeseries.columns import (
     Choice,
     choose_subject,
     choose_time,
     is_row_number,
-    open_series,
     read_axis,
     read_columns,
 )
-from causalprism.timeseries.events import code_column
-from causalprism.timeseries.timeline import Step, Timeline, place_rows
+from causalprism.timeseries.grid import Step
+from causalprism.timeseries.splits import splitting_column
+from causalprism.timeseries.timeline import Timeline, place_rows
+
+_LEAST_BLANKS = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,15 +31,35 @@ class Roles:
     columns: dict[str, Column]
     time: tuple[str, ...]
     subject: str | None
-    causes: tuple[str, ...]
-    effects: tuple[str, ...]
+    usable: tuple[str, ...]
+    """The columns that could be causes."""
+    numbers: tuple[str, ...]
+    """Those of them that could be effects."""
+    measurements: tuple[str, ...]
+    """The numbers that are readings, and not events or their amounts."""
     unused: tuple[str, ...]
+
+    @property
+    def events(self) -> tuple[str, ...]:
+        return tuple(name for name in self.usable if name not in self.measurements)
+
+    def defaults(
+        self, logged: Sequence[str], *, for_paper: bool = False
+    ) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """Causes and effects: how events move measurements or, without both, all on all."""
+        if for_paper:
+            return (*self.usable, *logged), self.numbers
+        if (self.events or logged) and self.measurements:
+            return (*self.events, *logged), self.measurements
+        return tuple(logged) or self.usable, self.numbers
 
 
 def assign_roles(table: Table, time: Choice, subject: Choice) -> Roles:
     columns = read_columns(table)
     table = replace(table, notes=(*table.notes, *(c.note for c in columns.values() if c.note)))
     times, subjects = choose_time(columns, time), choose_subject(columns, subject)
+    if subject is None and subjects is None:
+        subjects = splitting_column(columns, times)
     if subjects in times:
         raise InputError(f"Column {subjects!r} cannot be both the time and the subject.")
     rest = [column for name, column in columns.items() if name not in (*times, subjects)]
@@ -44,10 +69,38 @@ def assign_roles(table: Table, time: Choice, subject: Choice) -> Roles:
         for column in rest
         if column.kind in ("flag", "number", "category", "faulty") and not is_row_number(column)
     ]
-    causes = tuple(column.name for column in usable)
-    effects = tuple(c.name for c in usable if c.is_numeric or c.kind == "faulty")
-    unused = tuple(sorted({column.name for column in rest} - {*causes}, key=list(columns).index))
-    return Roles(table, columns, times, subjects, causes, effects, unused)
+    names = tuple(column.name for column in usable)
+    numbers = tuple(c.name for c in usable if c.is_numeric or c.kind == "faulty")
+    readings = {c.name for c in usable if c.kind == "faulty"} | _readings(usable)
+    unused = tuple(column.name for column in rest if column.name not in names)
+    measurements = tuple(name for name in names if name in readings)
+    return Roles(table, columns, times, subjects, names, numbers, measurements, unused)
+
+
+def _readings(columns: Sequence[Column]) -> set[str]:
+    """The numbers that are not mostly zero nor, beside steadier ones, filled in at events."""
+    numbers = {c.name: c.values.to_numpy() for c in columns if c.kind == "number"}
+    blanks = {name: np.count_nonzero(np.isnan(v)) / len(v) for name, v in numbers.items()}
+    readings = {
+        name
+        for name, values in numbers.items()
+        if 2 * np.count_nonzero(values == 0) <= (1 - blanks[name]) * len(values)
+    }
+    steadiest = min((blanks[name] for name in readings), default=1)
+    doses = {name for name in readings if blanks[name] > 0.5 >= steadiest}
+    # Where one dose is written only when it is given, so is a commoner one.
+    if doses:
+        least = max(_LEAST_BLANKS, 2 * steadiest)
+        doses |= {n for n in readings if blanks[n] > least and looks_like_doses(numbers[n])}
+    return readings - doses
+
+
+def looks_like_doses(values: Floats) -> bool:
+    """Whether the numbers are all positive, and unlike readings owe nothing to the one before."""
+    known = values[~np.isnan(values)]
+    if len(known) < 3 or known.min() <= 0:
+        return False
+    return bool(np.mean(np.diff(known) ** 2) >= 1.6 * known.var())
 
 
 def build_timeline(
@@ -56,6 +109,8 @@ def build_timeline(
     step: Step | None,
     day_first: bool | None,
     timezone: str | None,
+    *,
+    may_merge: bool = False,
 ) -> Timeline:
     """``labels`` is a DataFrame's index, in which rows that were dropped show as gaps."""
     times, subjects, notes = read_axis(
@@ -64,7 +119,7 @@ def build_timeline(
     if times is None and subjects is None and labels is not None and _has_dropped_rows(labels):
         times = pd.Series(labels, name="the index")
     try:
-        timeline = place_rows(len(roles.table), times, subjects, step)
+        timeline = place_rows(len(roles.table), times, subjects, step, may_merge=may_merge)
     except InputError as error:
         if times is None or times.dtype.kind in "mM":
             raise
@@ -78,86 +133,3 @@ def build_timeline(
 def _has_dropped_rows(labels: pd.Index) -> bool:
     is_rising = labels.dtype.kind in "iu" and labels.is_monotonic_increasing and labels.is_unique
     return is_rising and labels[-1] - labels[0] >= len(labels)
-
-
-@dataclass(frozen=True)
-class ColumnSummary:
-    name: str
-    kind: Kind
-    blanks: int
-    can_be_cause: bool
-    can_be_effect: bool
-    states: tuple[str, ...] = ()
-    reference: str | None = None
-    cuts: tuple[float, ...] = ()
-    """With ``states`` and ``reference``, how the column becomes events by default."""
-    range: tuple[float, float] | None = None
-    fault: str = ""
-    is_mostly_zero: bool = False
-
-
-@dataclass(frozen=True)
-class SeriesSummary:
-    """A table's columns, and what ``impacts`` would do with them by default."""
-
-    rows: int
-    columns: tuple[ColumnSummary, ...]
-    time: str | None
-    subject: str | None
-    causes: tuple[str, ...]
-    effects: tuple[str, ...]
-    step: str | None
-    """The step in words, or None if the times cannot be read as they are."""
-    problem: str | None
-    """Why they cannot, and which option would help."""
-    notes: tuple[str, ...]
-
-
-def describe_series(
-    series: TableSource,
-    *,
-    time: Choice = None,
-    subject: Choice = None,
-    step: Step | None = None,
-    day_first: bool | None = None,
-    timezone: str | None = None,
-) -> SeriesSummary:
-    """How ``impacts`` reads a table. A fault in the times is reported, not raised."""
-    roles = assign_roles(open_series(series), time, subject)
-    labels = series.index if isinstance(series, pd.DataFrame) and time is None else None
-    try:
-        timeline, problem = build_timeline(roles, labels, step, day_first, timezone), None
-    except InputError as error:
-        timeline, problem = None, str(error)
-    return SeriesSummary(
-        rows=len(roles.table),
-        columns=tuple(_summarise(column, timeline) for column in roles.columns.values()),
-        time=roles.time[0] if roles.time else None,
-        subject=roles.subject,
-        causes=tuple(name for name in roles.causes if not roles.columns[name].fault),
-        effects=tuple(name for name in roles.effects if not roles.columns[name].fault),
-        step=timeline.step_text if timeline else None,
-        problem=problem,
-        notes=roles.table.notes + (timeline.notes if timeline else ()),
-    )
-
-
-def _summarise(column: Column, timeline: Timeline | None) -> ColumnSummary:
-    blanks = int(column.values.isna().sum())
-    try:
-        variable = code_column(column, None, timeline)
-    except InputError:
-        return ColumnSummary(column.name, column.kind, blanks, False, False, fault=column.fault)
-    is_number = column.kind != "category"
-    return ColumnSummary(
-        column.name,
-        column.kind,
-        blanks,
-        can_be_cause=True,
-        can_be_effect=is_number,
-        states=variable.states,
-        reference=variable.reference,
-        cuts=variable.cuts,
-        range=(float(column.values.min()), float(column.values.max())) if is_number else None,
-        is_mostly_zero=is_number and 2 * int(column.values.eq(0).sum()) > column.values.count(),
-    )

@@ -1,9 +1,29 @@
 """From errors to intervals, p-values and false-discovery control."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
-from causalprism.arrays import Floats, Integers, Reals
+from causalprism.arrays import Booleans, Floats, Integers, Reals
+
+
+class Tests(NamedTuple):
+    """Arrays are causes × effects."""
+
+    p_values: Floats
+    q_values: Floats
+    held_back: Booleans
+    """The links that would be significant, but that a common factor could explain."""
+    factors: int
+    rate: float
+
+
+def judge_links(plain: Floats, rate: float, factors: int, without_factors: Floats | float) -> Tests:
+    """A link must stand both as it is, and without what any common factors could explain."""
+    p = np.maximum(plain, without_factors)
+    q = q_values(p)
+    return Tests(p, q, (q_values(plain) <= rate) & (q > rate), factors, rate)
 
 
 def stretch_length(times: int, causes: Integers | Reals, residuals: Reals) -> int:

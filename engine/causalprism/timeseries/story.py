@@ -11,17 +11,23 @@ import numpy as np
 import pandas as pd
 
 from causalprism import limits
-from causalprism.arrays import Integers
+from causalprism.arrays import Booleans, Floats, Integers
 from causalprism.errors import InputError
 from causalprism.phrases import listing, plural
 from causalprism.timeseries.result import Impacts
-from causalprism.timeseries.solve import impacts
+from causalprism.timeseries.solve import Method, impacts
 from causalprism.timeseries.windows import Window
 
 _STEP = "15min"
 _STEPS_A_DAY = 96
 _LEVELS = {"glucose": 110.0, "pulse": 70.0}
 _NOISE = {"glucose": 10.0, "pulse": 5.0}
+_CYCLE = {"glucose": 15.0, "pulse": 6.0}
+_PEAK = 40
+"""The step of the day at which the cycle is highest, which is 10:00."""
+_HIGH = 120.0
+_CORRECTS = 0.5
+"""The chance that a reading above ``_HIGH`` prompts a dose, if none was just taken."""
 
 
 class Planted(NamedTuple):
@@ -61,6 +67,12 @@ class Story:
     dose_with_every_meal: bool = False
     """Makes doses and meals indistinguishable, so that Algorithm 2 has to choose."""
     seed: int = 1
+    habits: bool = True
+    """Whether events come at their usual hours, or at any time of day or night."""
+    daily_cycle: bool = False
+    """Whether glucose and the pulse rise and fall with the time of day, events or not."""
+    dose_when_high: bool = False
+    """Whether a high glucose prompts a further dose."""
 
     causes = ("meal", "dose", "run")
     effects = tuple(_LEVELS)
@@ -90,21 +102,32 @@ class Story:
     def true_impact(self, cause: str, effect: str, window: tuple[int, int]) -> float:
         return float(sum(p.size for p in self.impacts if p[:3] == (cause, effect, window)))
 
+    def true_response(self, cause: str, effect: str) -> Floats:
+        """What one event adds at each lag, from 0 to the end of the last window."""
+        response = np.zeros(max((planted.window.end for planted in self.impacts), default=0) + 1)
+        for _, _, (start, end), size in (p for p in self.impacts if p[:2] == (cause, effect)):
+            response[start : end + 1] += size
+        return response
+
     def window_text(self, window: Window) -> str:
         return window.text(pd.Timedelta(_STEP))
 
     def description(self) -> str:
         """The settings besides the impacts, in words."""
+        switches = {
+            "a dose with every meal": self.dose_with_every_meal,
+            "no habits": not self.habits,
+            "a daily cycle": self.daily_cycle,
+            "doses when glucose is high": self.dose_when_high,
+        }
         return (
             f"A simulated diary of {plural(self.days, 'day')}: noise {self.noise:g}, persistence "
             f"{self.persistence:g}, {100 * self.missing:g}% missing, seed {self.seed}"
-            + ", a dose with every meal"
-            * self.dose_with_every_meal
-        )
+        ) + "".join(f", {words}" for words, is_on in switches.items() if is_on)
 
-    def solve(self) -> Impacts:
+    def solve(self, method: Method = "adjusted") -> Impacts:
         """The impacts that are found in the diary, with only its events as causes."""
-        return impacts(self.simulate(), self.windows, self.causes, self.effects)
+        return impacts(self.simulate(), self.windows, self.causes, self.effects, None, method)
 
     def with_impact(self, cause: str, effect: str, window: tuple[int, int], size: float) -> "Story":
         """The story with one impact changed or added. The events and the noise stay the same."""
@@ -114,11 +137,14 @@ class Story:
 
     def simulate(self) -> pd.DataFrame:
         """The diary, with the columns time, meal, dose, run, glucose and pulse."""
-        random = np.random.default_rng(self.seed)
+        # The switches draw from a stream of their own, so that the noise stays the same.
+        random, whims = np.random.default_rng(self.seed), np.random.default_rng([self.seed, 1])
         count = self.days * _STEPS_A_DAY
 
         def daily(hour: float, spread: float, chance: float) -> Integers:
             hours = 24 * np.arange(self.days) + random.normal(hour, spread, self.days)
+            if not self.habits:
+                hours = 24 * (np.arange(self.days) + whims.random(self.days))
             steps: Integers = np.rint(hours * _STEPS_A_DAY / 24).astype(int)
             return steps[random.random(self.days) < chance]
 
@@ -138,8 +164,25 @@ class Story:
             shocks.iloc[0] *= np.sqrt(share)
             drift = shocks.ewm(alpha=1 - self.persistence, adjust=False).mean() / np.sqrt(share)
             values = level + self.noise * _NOISE[effect] * drift
-            for cause, _, (start, end), size in (p for p in self.impacts if p.effect == effect):
-                reach = np.arange(end + 1) >= start
-                values += size * np.convolve(diary[cause].to_numpy(float), reach)[:count]
+            if self.daily_cycle:
+                values += _CYCLE[effect] * np.cos(
+                    2 * np.pi * (np.arange(count) - _PEAK) / _STEPS_A_DAY
+                )
+            for cause in self.causes:
+                values += np.convolve(diary[cause], self.true_response(cause, effect))[:count]
+            if self.dose_when_high and effect == "glucose":
+                values, diary["dose"] = self._corrected(values, diary["dose"], whims)
             diary[effect] = values.mask(random.random(count) < self.missing)
         return diary
+
+    def _corrected(
+        self, glucose: pd.Series, doses: pd.Series, random: np.random.Generator
+    ) -> tuple[pd.Series, Booleans]:
+        """Glucose and the doses, if each high reading may prompt one more."""
+        response, given = self.true_response("dose", "glucose"), doses.to_numpy(copy=True)
+        values = np.r_[glucose, np.zeros(len(response))]
+        for now in np.flatnonzero(random.random(len(given)) < _CORRECTS).tolist():
+            if values[now] > _HIGH and not given[max(now - 2, 0) : now + 1].any():
+                given[now] = True
+                values[now : now + len(response)] += response
+        return pd.Series(values[: len(given)]), given

@@ -12,6 +12,7 @@ import pandas as pd
 
 from causalprism import limits
 from causalprism.errors import InputError
+from causalprism.formats.typed import parse_number
 from causalprism.phrases import plural
 
 Lag = int | str | timedelta
@@ -33,9 +34,11 @@ class Window(NamedTuple):
 
     def text(self, step: pd.Timedelta | None = None) -> str:
         """``2–5 steps``, or ``10–25 min`` or ``45 min–2 h`` if a step has a length."""
+        if self.end == 0:
+            return "same step"
         if step is not None:
             (start, unit), (end, last_unit) = (span_text(step * lag).split() for lag in self)
-            if unit != last_unit:
+            if unit != last_unit and self.start:
                 return f"{start} {unit}–{end} {last_unit}"
             return f"{end} {unit}" if self.width == 1 else f"{start}–{end} {unit}"
         return plural(self.end, "step") if self.width == 1 else f"{self.start}–{self.end} steps"
@@ -68,9 +71,9 @@ def _read_window(window: WindowLike, step: pd.Timedelta | None, longest: int) ->
         raise InputError(f"A window is one lag, or a start and an end, not {window!r}.")
     name = " to ".join(dict.fromkeys(str(lag).strip() for lag in lags))
     first, last = _in_steps(lags[0], step), _in_steps(lags[-1], step)
-    if not 0 < first <= last:
+    if not 0 <= first <= last:
         raise InputError(
-            f"The window {name} must start after its event, and end no sooner than it starts."
+            f"The window {name} must not start before its event, nor end sooner than it starts."
         )
     if last > longest:
         raise InputError(
@@ -84,7 +87,7 @@ def _read_window(window: WindowLike, step: pd.Timedelta | None, longest: int) ->
 
 def _in_steps(lag: Lag, step: pd.Timedelta | None) -> float:
     if _is_number(lag):
-        number = float(str(lag))
+        number = parse_number(str(lag))
         if not number.is_integer():
             raise InputError(f"A lag is a whole number of steps or a span of time, not {lag!r}.")
         return number

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from causalprism.timeseries.paper.design import Cause
+from causalprism.timeseries.candidates import Cause
 from causalprism.timeseries.paper.equations import Equations
 from causalprism.timeseries.result import Impacts
 from causalprism.timeseries.story import Story
@@ -46,11 +46,13 @@ def forest(
     apparent: Mapping[Cause, float] | None = None,
     causes: Sequence[Cause] | None = None,
     most: int = 12,
+    subjects: bool = False,
 ) -> Figure:
     """The impacts on one effect with their 95% intervals. A significant one is filled.
 
     It shows ``causes``, or else the ``most`` clearest. ``story`` adds the true impacts, and
-    ``apparent`` those that each cause would have if it were the only one.
+    ``apparent`` those that each cause would have if it were the only one. ``subjects`` adds a dot
+    for each subject.
     """
     rows, colours = found.impacts_on(effect), event_colours(found.causes)
     rows = clearest(rows, most) if causes is None else rows.loc[[*map(found.causes.index, causes)]]
@@ -60,6 +62,23 @@ def forest(
         scatter([low, high], [place] * 2, "lines", line={"color": ink, "width": 2.5})
         for place, low, high, ink in zip(places, rows["low"], rows["high"], inks, strict=True)
     ]
+    if subjects:
+        own = found.by_subject()
+        own = own[own["effect"] == rows["effect"].iloc[0]]
+        names = own["subject"].to_numpy()[:: len(found.causes)]
+        sizes = own["alpha"].to_numpy().reshape(len(names), -1)[:, rows.index]
+        heights = np.linspace(0.15, 0.35, len(names))[:, None] + places
+        dot = {"size": 5, "color": inks * len(names), "opacity": 0.45}
+        texts = [label(name) for name in names for _ in places]
+        traces.append(
+            scatter(
+                sizes.ravel().tolist(),
+                heights.ravel().tolist(),
+                "markers",
+                hovertext=texts,
+                marker=dot,
+            )
+        )
     if apparent:
         before = [apparent.get(cause) for cause in shown]
         traces.append(scatter(before, places, "markers", name="apparent", marker=_BEFORE))
@@ -144,7 +163,7 @@ def overlaps(
         "z": np.where(is_faded | is_faded[:, None], np.nan, cells).tolist(),
         "zmin": -1,
         "zmax": 1,
-        "colorscale": [[0, palette.SERIES[4]], [0.5, "#f3f5f9"], [1, palette.ACCENT]],
+        "colorscale": [[0, palette.SERIES[4]], [0.5, palette.PAGE], [1, palette.ACCENT]],
         "colorbar": {"thickness": 8, "outlinewidth": 0, "tickvals": [-1, 0, 1], "xpad": 4},
         "xgap": gap,
         "ygap": gap,

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from causalprism.arrays import Booleans, Floats, Integers
-from causalprism.timeseries.paper.design import Cause
+from causalprism.timeseries.candidates import Cause
 from causalprism.timeseries.result import Impacts
 from causalprism_widgets import palette
 from causalprism_widgets.figures.impacts import event_colours, event_label

@@ -10,6 +10,7 @@ from causalprism.timeseries.story import Story
 from causalprism_widgets.figures.impacts import clearest, event_colours, forest
 from causalprism_widgets.figures.series import series_with_windows
 from causalprism_widgets.pages import page
+from causalprism_widgets.timeseries.answer import Answer, paper_alpha
 from causalprism_widgets.timeseries.excerpt import Excerpt
 from causalprism_widgets.timeseries.links import link_graph
 
@@ -18,6 +19,7 @@ _MOST_ROWS = 500
 _ALL_ROWS = 120
 _FOREST_ROWS = 12
 _SERIES_CAUSES = 6
+_MOST_SUBJECTS = 50
 
 
 def impact_report(
@@ -33,8 +35,10 @@ def impact_report(
     """
     is_small = found.significant.size <= _ALL_ROWS
     rows = found.to_frame(details=True) if is_small else clearest(found.links(), _MOST_ROWS)
+    if (paper := paper_alpha(found)) is not None:
+        rows = rows.assign(paper=paper.T.ravel()[rows.index])
     best = np.nan_to_num(found.p_values, nan=1).min(axis=0)
-    measured = [at for at in np.argsort(best, kind="stable") if found.fit.measured[at]]
+    measured = [at for at in np.argsort(best, kind="stable") if found.estimates.measured[at]]
     return page(
         "reports/impacts.html",
         title="Impacts of events",
@@ -56,10 +60,14 @@ def _figures(found: Impacts, effect: str, story: Story | None) -> dict[str, Any]
     causes = [found.causes[place] for place in clearest(rows, _SERIES_CAUSES).index]
     points = Excerpt().points(found.design)
     shaded = found.causes[clearest(rows, 1).index[0]]
+    subjects = len(found.design.timeline.subject_names)
+    by_subject = found.method != "paper" and 1 < subjects <= _MOST_SUBJECTS
     return {
+        "by_subject": by_subject,
         "name": effect,
+        "answer": Answer(found, effect, story),
         "is_cut": len(rows) > _FOREST_ROWS,
-        "forest": forest(found, effect, story=story, most=_FOREST_ROWS),
+        "forest": forest(found, effect, story=story, most=_FOREST_ROWS, subjects=by_subject),
         "shaded": shaded,
         "times": len(points),
         "series": series_with_windows(

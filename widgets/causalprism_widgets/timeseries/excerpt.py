@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from causalprism.timeseries.paper.design import Design
+from causalprism.timeseries.candidates import Candidates
 
 _CLOSE_TIMES = 160
 
@@ -13,7 +13,7 @@ class Excerpt(NamedTuple):
     """From 0 to 1000, along the subject's times."""
     is_whole: int = False
 
-    def points(self, design: Design) -> range:
+    def points(self, design: Candidates) -> range:
         """A close view has room for the longest window several times over."""
         timeline, reach = design.timeline, max(window.end for window in design.windows)
         own = timeline.points_of(min(self.subject, len(timeline.subject_names) - 1))

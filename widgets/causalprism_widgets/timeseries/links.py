@@ -37,7 +37,7 @@ def link_graph(found: Impacts, effect: str | None = None, *, near: bool = False)
         pair: {
             "colour": _INKS[frozenset(link["alpha"] > 0 for link in rows)],
             "title": "\n".join(map(_describe, rows)),
-            "label": _signed(max((link["alpha"] for link in rows), key=abs))
+            "label": signed(max((link["alpha"] for link in rows), key=abs))
             * (len(pairs) <= _MOST_LABELS),
         }
         for pair, rows in pairs.items()
@@ -61,9 +61,9 @@ def _widened(positions: dict[str, Point]) -> dict[str, Point]:
     return {name: (y * stretch, 2.5 * x) for name, (x, y) in positions.items()}
 
 
-def _signed(alpha: float) -> str:
+def signed(alpha: float) -> str:
     return f"{float(f'{alpha:.3g}'):+g}".replace("-", "−")
 
 
 def _describe(link: dict[str, Any]) -> str:
-    return f"{link['label']} → {link['effect']}, {link['window']}: {_signed(link['alpha'])}"
+    return f"{link['label']} → {link['effect']}, {link['window']}: {signed(link['alpha'])}"

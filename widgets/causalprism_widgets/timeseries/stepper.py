@@ -1,6 +1,7 @@
-"""The stepper of the Time series tab: from the windows, through A·α = B, to the links."""
+"""The result of the Time series tab: the responses, and the paper's steps through A·α = B."""
 
 from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,20 +12,32 @@ from causalprism.timeseries.paper.walkthrough import Step
 from causalprism.timeseries.result import Impacts
 from causalprism.timeseries.story import Story
 from causalprism_widgets.jobs import Job
+from causalprism_widgets.panel import trait
 from causalprism_widgets.rendering import render
 from causalprism_widgets.stepper.base import Stepper
+from causalprism_widgets.timeseries.answer import Answer
 from causalprism_widgets.timeseries.excerpt import Excerpt
-from causalprism_widgets.timeseries.store import SeriesStore, is_quick
+from causalprism_widgets.timeseries.store import SeriesStore, ViewName, is_quick
 from causalprism_widgets.timeseries.views import ImpactViews
+from causalprism_widgets.timeseries.work import Work
 
 _TABLE_ROWS = 150
 _UNSORTED_ROWS = 12
 
 
-class ImpactStepper(Stepper):
-    """Steps through the impacts on one effect, of a ``Story`` or of a result of ``cp.impacts``.
+class _Outcome(NamedTuple):
+    """The paper's method may be refused where the default has an answer."""
 
-    ``step`` counts from 0, and from the end if it is negative.
+    answer: Answer | None = None
+    views: ImpactViews | None = None
+    trouble: InputError | None = None
+
+
+class ImpactStepper(Stepper):
+    """Steps through the paper's method on one effect, of a ``Story`` or of a ``cp.impacts`` result.
+
+    ``step`` counts from 0, and from the end if it is negative. With ``view="responses"`` it opens
+    on the response curves instead.
     """
 
     def __init__(
@@ -33,22 +46,24 @@ class ImpactStepper(Stepper):
         *,
         effect: str | None = None,
         step: int = 0,
+        view: ViewName = "steps",
+        **widget: Any,
     ) -> None:
         self.store = source if isinstance(source, SeriesStore) else SeriesStore(source)
+        self.store.view = view
         self.job = Job(self)
-        self.views: ImpactViews | None = None
-        self.trouble: InputError | None = None
+        self.answer, self.views, self.trouble = _Outcome()
         effects = source.effects if isinstance(source, Impacts) else self.store.story.effects
-        self.effect = effect and find_name(effect, effects, "effect")
+        self._effect = effect and find_name(effect, effects, "effect")
+        self.picture = "curves"
         self.focus: int | None = None
         self.excerpt = Excerpt()
         self.shows_all_links = self.is_enlarged = False
         self._last_step: Step | None = None
         self._first_place = step
-        self._openings = self.store.openings
-        super().__init__("cp-stepper")
-        self.add_class("cp-impact-steps")
-        self.store.watch_inputs(self.on_solve)
+        self._work: Work = self.store.value
+        super().__init__("cp-stepper cp-impact-steps", **widget)
+        self.follow(self.store, self._notice_change)
         self.on_solve()
 
     @property
@@ -60,7 +75,29 @@ class ImpactStepper(Stepper):
         """The step on screen."""
         return self.views.steps[self.step] if self.views else None
 
+    @trait
+    def effect(self) -> str | None:
+        """The effect on screen."""
+        return self._effect
+
+    @effect.setter
+    def effect(self, effect: str) -> None:
+        self.on_effect(effect)
+
+    @trait
+    def view(self) -> ViewName:
+        """Whether the "responses" or the paper's "steps" are on screen."""
+        return self.store.view
+
+    @view.setter
+    def view(self, view: ViewName) -> None:
+        self.on_view(view)
+
     def render(self) -> str:
+        if self.answer and self.view == "responses":
+            return render(
+                "timeseries/answer.html", stepper=self, store=self.store, answer=self.answer
+            )
         if not (self.views and self.current):
             return render("timeseries/waiting.html", stepper=self, store=self.store)
         views, step = self.views, self.current
@@ -84,12 +121,11 @@ class ImpactStepper(Stepper):
             lines=views.derive(self.explained or (), shown),
         )
 
+    def go(self, step: int) -> None:
+        self.on_view("steps")
+        super().go(step)
+
     def on_solve(self) -> None:
-        if self._openings != self.store.openings:
-            # Someone who brings a table wants its answer, and the story starts at its start.
-            self._openings, self.effect, self.excerpt = self.store.openings, None, Excerpt()
-            self._last_step = self.explained = None
-            self.views, self._step, self._first_place = None, 0, 0 if self.store.shows_story else -1
         self._show(self.store.solver(), self.store.is_quick)
 
     def on_cancel(self) -> None:
@@ -98,10 +134,22 @@ class ImpactStepper(Stepper):
     def on_answer(self, option: str, value: str | bool) -> None:
         self.store.ask(**{option: value})
 
+    def on_view(self, value: ViewName) -> None:
+        if value not in ("responses", "steps"):
+            raise InputError(f"The view is 'responses' or 'steps', not {value!r}.")
+        if value != self.store.view:
+            self.store.view, self.is_playing = value, False
+            self.store.notify()
+
+    def on_picture(self, value: str) -> None:
+        self.picture = value
+        if value == "subjects" and (found := self.store.found):
+            self._show(lambda _: found, is_quick=False)
+
     def on_effect(self, value: str) -> None:
         if found := self.store.found:
-            self.effect = find_name(value, found.effects, "effect")
-            self._show(lambda _: found, is_quick(*found.design.counts.shape))
+            self._effect = find_name(value, found.effects, "effect")
+            self._show(lambda _: found, is_quick(len(found.causes), len(found.design.timeline)))
 
     def on_focus(self, cause: int) -> None:
         self.focus, self.explained = None if cause == self.focus else cause, None
@@ -115,39 +163,53 @@ class ImpactStepper(Stepper):
     def on_enlarge(self) -> None:
         self.is_enlarged = not self.is_enlarged
 
+    def _notice_change(self) -> None:
+        old, new = self._work, self.store.value
+        self._work = new
+        self.refresh()
+        if _series_of(old) is not _series_of(new):
+            self._effect, self.excerpt, self.picture = None, Excerpt(), "curves"
+            self._last_step = self.explained = self.views = None
+            self._step, self.store.view = 0, "responses"
+        if old is not new:
+            self.on_solve()
+
     def _show(self, solve: Callable[[Progress], Impacts], is_quick: bool) -> None:
         story = self.store.story if self.store.shows_story else None
-        wanted = self.effect
+        wanted, by_subject = self._effect, self.picture == "subjects"
 
-        def work(progress: Progress) -> tuple[Impacts | None, ImpactViews | InputError]:
-            found = None
+        def work(progress: Progress) -> _Outcome:
+            answer = None
             try:
                 found = solve(progress)
-                progress(0.97, "Writing out the steps")
-                effect = wanted if wanted in found.effects else _most_telling(found)
-                return found, ImpactViews(found, effect, story)
+                progress(0.97, "Adding the paper's method")
+                answer = Answer(
+                    found, wanted if wanted in found.effects else _most_telling(found), story
+                )
+                if by_subject and answer.has_subjects:
+                    progress(0.98, "Fitting each subject")
+                    found.by_subject()
+                return _Outcome(answer, ImpactViews(found.paper, answer.effect, story))
             except InputError as refusal:
-                return found, refusal
+                return _Outcome(answer, None, refusal)
 
         self.job.cancel()
-        self._last_step = self.current or self._last_step
-        self.views, self.trouble, self.is_playing = None, None, False
+        self._last_step, self.is_playing = self.current or self._last_step, False
+        self.answer, self.views, self.trouble = _Outcome()
         self.refresh()
         if is_quick:
             self._arrive(work(silent))
         else:
             self.job.start(work, self._arrive)
 
-    def _arrive(self, outcome: tuple[Impacts | None, ImpactViews | InputError]) -> None:
-        found, views = outcome
-        if isinstance(views, InputError):
-            self.trouble = views
-        else:
-            self.views, self.effect, self.focus = views, views.effect, None
-            self._step = self._first_place % self.count or self._same_place(views)
+    def _arrive(self, outcome: _Outcome) -> None:
+        self.answer, self.views, self.trouble = outcome
+        if self.answer:
+            self._effect, self.focus = self.answer.effect, None
+        if self.views:
+            self._step = self._first_place % self.count or self._same_place(self.views)
             self._first_place = 0
-        self.store.show(found)
-        self.refresh()
+        self.store.show(self.answer.found if self.answer else None)
 
     def _same_place(self, views: ImpactViews) -> int:
         """The step that was on screen, though Algorithm 2's steps may have come or gone."""
@@ -159,8 +221,11 @@ class ImpactStepper(Stepper):
         return next((kinds.index(near) for near in (kind, "rank") if near in kinds), 0)
 
 
+def _series_of(work: Work) -> object:
+    return Story if work.shows_story else work.loaded and work.loaded.series
+
+
 def _most_telling(found: Impacts) -> str:
     """The first effect with a link, or failing that the first that was measured."""
-    return found.effects[
-        int(np.argmax(found.significant.any(axis=0) * 1 + (found.fit.measured > 0)))
-    ]
+    is_measured = found.estimates.measured > 0
+    return found.effects[int(np.argmax(found.significant.any(axis=0) * 1 + is_measured))]

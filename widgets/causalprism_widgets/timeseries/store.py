@@ -1,24 +1,22 @@
-"""What the panels of the Time series tab share: a story, a table with its question, the result."""
+"""What the panels of the Time series tab share: the work, its result, and the view of it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
-
-import pandas as pd
+from typing import Any, Literal
 
 from causalprism.errors import InputError
-from causalprism.formats.tables.reading import Table, TableSource
-from causalprism.progress import Progress, silent
-from causalprism.timeseries.columns import open_series
-from causalprism.timeseries.question import Question, first_question
+from causalprism.progress import Progress
+from causalprism.timeseries.question import Question
 from causalprism.timeseries.result import Impacts
-from causalprism.timeseries.roles import SeriesSummary, describe_series
 from causalprism.timeseries.story import Story
-from causalprism_widgets.panel import one_change
+from causalprism_widgets.store import WorkStore
+from causalprism_widgets.timeseries.work import Loaded, Work
+
+ViewName = Literal["responses", "steps"]
 
 _QUICK_CAUSES = 150
-_QUICK_CELLS = 10**6
+_QUICK_CELLS = 500_000
 
 
 def is_quick(causes: int, times: int) -> bool:
@@ -26,89 +24,67 @@ def is_quick(causes: int, times: int) -> bool:
     return causes <= _QUICK_CAUSES and max(causes, 20) * times <= _QUICK_CELLS
 
 
-class Loaded(NamedTuple):
-    """A table, and how it was read."""
-
-    series: Table | pd.DataFrame
-    """A DataFrame is kept as it is, since its index may show gaps."""
-    table: Table
-    summary: SeriesSummary
-
-    @classmethod
-    def read(cls, source: TableSource, progress: Progress = silent) -> "Loaded":
-        progress(0.1, "Reading the file")
-        table = open_series(source)
-        series = source.copy() if isinstance(source, pd.DataFrame) else table
-        progress(0.6, "Looking at its columns")
-        summary = describe_series(series)
-        if not any(column.can_be_effect or column.fault for column in summary.columns):
-            raise InputError(f"{table.name} has no column of numbers that could be an effect.")
-        return cls(series, table, summary)
-
-
-class SeriesStore:
-    """The story and the table each keep their settings while the other is shown."""
-
+class SeriesStore(WorkStore[Work]):
     def __init__(self, given: Story | Impacts | None = None) -> None:
-        self.story = given if isinstance(given, Story) else Story()
-        self.loaded: Loaded | None = None
-        self.question = Question()
-        self.shows_story = not isinstance(given, Impacts)
-        self.found: Impacts | None = None
-        """The answer to what is on screen, or None while there is none."""
-        self.openings = 0
-        """How often another series has been put on screen."""
+        story = given if isinstance(given, Story) else Story()
+        super().__init__(Work(story, shows_story=not isinstance(given, Impacts)))
+        self.view: ViewName = "responses"
         self._ready = given if isinstance(given, Impacts) else None
-        self._solvers: list[Callable[[], None]] = []
-        self._viewers: list[Callable[[], None]] = []
+        self._answer: tuple[Work, Impacts | None] = self.value, None
 
-    def watch_inputs(self, solve: Callable[[], None]) -> None:
-        self._solvers.append(solve)
+    @property
+    def story(self) -> Story:
+        return self.value.story
 
-    def watch(self, refresh: Callable[[], None]) -> None:
-        self._viewers.append(refresh)
+    @property
+    def loaded(self) -> Loaded | None:
+        return self.value.loaded
 
-    def tell(self, story: Story) -> None:
-        self.story = story
-        self._change(shows_story=True)
+    @property
+    def question(self) -> Question:
+        return self.value.question
+
+    @property
+    def shows_story(self) -> bool:
+        return self.value.shows_story
+
+    @property
+    def found(self) -> Impacts | None:
+        """The answer to what is on screen, or None while there is none."""
+        work, found = self._answer
+        return found if work is self.value else None
+
+    def tell(self, story: Story, gesture: Hashable = None) -> None:
+        self.edit(lambda work: replace(work, story=story, shows_story=True), gesture=gesture)
 
     def load(self, loaded: Loaded) -> None:
-        """A table with the same columns as the last one keeps the question."""
-        question = first_question(loaded.summary)
-        if self.loaded and _kinds(self.loaded) == _kinds(loaded):
-            # The order of one file's dates says nothing of another's.
-            question = replace(self.question, day_first=None)
-        self.loaded, self.question = loaded, question
-        self.openings += 1
-        self._change(shows_story=False)
+        self.open(self.value.with_series(loaded), is_edited=True)
 
     def ask(self, **changes: Any) -> None:
         """Change fields of the question."""
-        self.question = replace(self.question, **changes)
-        self._change(shows_story=False)
-
-    def switch(self, shows_story: bool) -> None:
-        if shows_story != self.shows_story:
-            self._change(shows_story)
+        question = replace(self.question, **changes)
+        self.edit(lambda work: replace(work, question=question, shows_story=False))
 
     def show(self, found: Impacts | None) -> None:
-        self.found = found
-        for refresh in self._viewers:
-            refresh()
+        self._answer = self.value, found
+        self.notify()
 
     def solver(self) -> Callable[[Progress], Impacts]:
         """The solve of the inputs as they are now, which later edits do not reach."""
-        story, ready = self.story, self._ready
+        story, ready, loaded, question = self.story, self._ready, self.loaded, self.question
         if self.shows_story:
             return lambda _: story.solve()
-        if self.loaded:
-            return partial(self.question.solve, self.loaded.series)
-        return (lambda _: ready) if ready else _no_table
+        if not loaded:
+            return (lambda _: ready) if ready else partial(_refuse, InputError("No table yet."))
+        if loaded.summary.split and question.subject is None:
+            return partial(_refuse, loaded.summary.split)
+        logs = [log.content for log in loaded.logs]
+        return partial(question.solve, loaded.series.content, logs)
 
     @property
     def is_quick(self) -> bool:
         if self.shows_story:
-            return self.story.days <= 500
+            return self.story.days <= 250
         if not self.loaded:
             return True
         question, summary = self.question, self.loaded.summary
@@ -116,20 +92,8 @@ class SeriesStore:
         events = sum(max(1, states[name] - 1) for name in question.causes)
         events += sum(len(coding.cuts) for coding in question.codings.values())
         size = max(events * len(question.windows), len(summary.columns))
-        return is_quick(size, summary.rows)
-
-    def _change(self, shows_story: bool) -> None:
-        with one_change():
-            self.openings += shows_story != self.shows_story
-            self.shows_story = shows_story
-            self.show(None)
-            for solve in self._solvers:
-                solve()
+        return is_quick(size, summary.rows * max(1, len(question.effects) // 2))
 
 
-def _kinds(loaded: Loaded) -> list[tuple[str, str]]:
-    return [(column.name, column.kind) for column in loaded.summary.columns]
-
-
-def _no_table(_: Progress) -> Impacts:
-    raise InputError("There is no table yet.")
+def _refuse(refusal: InputError, _: Progress) -> Impacts:
+    raise refusal

@@ -1,25 +1,27 @@
 """The question about a table: how its times are read, its windows, causes and effects."""
 
 import re
+from typing import Any
 
 from causalprism.errors import InputError
 from causalprism.formats.typed import parse_number
 from causalprism.timeseries.events import Coding, Variable
 from causalprism.timeseries.question import first_question
-from causalprism.timeseries.roles import ColumnSummary, SeriesSummary
+from causalprism.timeseries.summary import ColumnSummary, SeriesSummary
 from causalprism_widgets.rendering import render
 from causalprism_widgets.timeseries.store import SeriesStore
+from causalprism_widgets.timeseries.work import Loaded
 from causalprism_widgets.view import View
 
 _LISTED_COLUMNS = 60
 
 
 class TableEditor(View):
-    def __init__(self, store: SeriesStore) -> None:
+    def __init__(self, store: SeriesStore, **widget: Any) -> None:
         self.store = store
         self.sought = ""
-        super().__init__("cp-series-setup")
-        store.watch(self.refresh)
+        super().__init__("cp-series-setup", **widget)
+        self.follow(store)
 
     def render(self) -> str:
         store = self.store
@@ -98,7 +100,9 @@ class TableEditor(View):
 
     def on_all(self, role: str) -> None:
         """Choose every column that can play the role or, if they all do, none."""
-        question, usual = self.store.question, getattr(self._summary, role)
+        question = self.store.question
+        able = (c for c in self._summary.columns if getattr(c, f"can_be_{role[:-1]}"))
+        usual = tuple(column.name for column in able)
         is_all = {*usual} - {question.time, question.subject} <= {*getattr(question, role)}
         self.store.ask(**{role: () if is_all else usual})
 
@@ -112,6 +116,15 @@ class TableEditor(View):
         is_decimal = "." not in value and (value.count(",") == 1 or re.search(r"[;\s]", value))
         levels = filter(None, re.split(r",?[;\s]+" if is_decimal else r"[,;\s]+", value))
         self._code(name, Coding(tuple(sorted(set(map(parse_number, levels))))))
+
+    def on_categories(self, name: str, value: str | bool) -> None:
+        """Settle whether whole numbers are codes."""
+        self._code(name, Coding(categories=value in (True, "categories")))
+
+    def on_remove_log(self, index: int) -> None:
+        if loaded := self.store.loaded:
+            fewer = Loaded.of(loaded.series, loaded.logs[:index] + loaded.logs[index + 1 :])
+            self.store.edit(lambda work: work.with_logs(fewer))
 
     def on_seek(self, value: str) -> None:
         self.sought = value.strip()

@@ -1,53 +1,113 @@
-"""The choice between the story and a table, the upload, and the downloads."""
+"""The choice between the story and a table, the uploads, and the downloads."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import PurePath
+from typing import Any, NamedTuple
 
-from causalprism.errors import InputError
+from causalprism.errors import InputError, OptionNeededError
 from causalprism.formats.sources import Upload
 from causalprism.formats.tables.reading import TABLE_SUFFIXES
 from causalprism.formats.tables.writing import table_to_csv, table_to_xlsx
-from causalprism.progress import Progress
+from causalprism.progress import Progress, silent
 from causalprism.timeseries.result import Impacts
 from causalprism_widgets.jobs import Job
+from causalprism_widgets.keeping import Draft, KeepingView
 from causalprism_widgets.rendering import render
 from causalprism_widgets.reports.impacts import impact_report
-from causalprism_widgets.timeseries.store import Loaded, SeriesStore
-from causalprism_widgets.view import Download, View, file_name
+from causalprism_widgets.timeseries.store import SeriesStore
+from causalprism_widgets.timeseries.work import File, Loaded, Work, draft_of, work_of
+from causalprism_widgets.view import Download, file_name
 
 _QUICK_BYTES = 200_000
 
 
-class SeriesToolbar(View):
-    def __init__(self, store: SeriesStore) -> None:
-        self.store = store
+class _Workbook(NamedTuple):
+    """An upload that waits for its sheet to be chosen."""
+
+    file: Upload
+    is_log: bool
+    question: OptionNeededError
+
+
+class SeriesToolbar(KeepingView[Work]):
+    store: SeriesStore
+    kept_as = "series"
+
+    def __init__(self, store: SeriesStore, *, keep_draft: bool = False, **widget: Any) -> None:
+        self.store, self.keeps_draft = store, keep_draft
         self.job, self.saving = Job(self), Job(self)
-        super().__init__("cp-toolbar")
-        store.watch(self.refresh)
+        self.workbook: _Workbook | None = None
+        super().__init__("cp-toolbar", **widget)
+        self.follow(store)
 
     def render(self) -> str:
         accept = ",".join(TABLE_SUFFIXES)
         job = self.saving if self.saving.is_running else self.job
-        return render("timeseries/toolbar.html", store=self.store, job=job, accept=accept)
+        return render(
+            "timeseries/toolbar.html", panel=self, store=self.store, job=job, accept=accept
+        )
+
+    def draft(self) -> Draft:
+        return draft_of(self.store.value)
+
+    def restored(self, text: str, files: Mapping[str, Upload]) -> Work:
+        return work_of(text, files)
 
     def on_source(self, value: bool) -> None:
-        self.store.switch(shows_story=value)
+        self.store.edit(lambda work: replace(work, shows_story=value))
 
-    def on_upload(self, file: Upload) -> None:
+    def on_upload(self, file: Upload, is_log: bool = False, sheet: str | None = None) -> None:
+        loaded = self.store.loaded
+        if is_log and not loaded:
+            raise InputError("Upload the table of measurements first, and then its logs.")
+
+        def read(progress: Progress) -> Loaded | _Workbook:
+            progress(0.1, "Reading the file")
+            try:
+                new = File.read(file, sheet)
+            except OptionNeededError as question:
+                if {answer.option for answer in question.answers} != {"sheet"}:
+                    raise
+                return _Workbook(file, is_log, question)
+            progress(0.6, "Looking at its columns")
+            if not (is_log and loaded):
+                return Loaded.of(new)
+            # A log that is uploaded again replaces its earlier self, and is not counted twice.
+            others = (
+                log for log in loaded.logs if (log.table.name, log.sheet) != (file.name, sheet)
+            )
+            return Loaded.of(loaded.series, (*others, new))
+
+        def arrive(read: Loaded | _Workbook) -> None:
+            self.workbook = read if isinstance(read, _Workbook) else None
+            if isinstance(read, Loaded):
+                if is_log:
+                    self.store.edit(lambda work: work.with_logs(read))
+                else:
+                    self.store.load(read)
+
         self.job.cancel()
-        if len(file.data) <= _QUICK_BYTES:
-            self.store.load(Loaded.read(file))
+        if len(file.data) <= _QUICK_BYTES and (self.store.is_quick or not is_log):
+            arrive(read(silent))
         else:
-            self.job.start(lambda progress: Loaded.read(file, progress), self.store.load)
+            self.job.start(read, arrive)
+
+    def on_sheet(self, value: str) -> None:
+        if self.workbook and value:
+            self.on_upload(self.workbook.file, self.workbook.is_log, value)
 
     def on_cancel(self) -> None:
         self.job.cancel()
         self.saving.cancel()
+        self.workbook = None
 
-    def on_table(self, suffix: str) -> Download | None:
+    def on_table(self, suffix: str, of: str = "impacts") -> Download | None:
         found, write = self._found(), table_to_csv if suffix == ".csv" else table_to_xlsx
-        return self._save(suffix, lambda: write(found.to_frame(details=True)))
+        frames = {"responses": found.responses, "subjects": found.by_subject}
+        frame = frames.get(of, partial(found.to_frame, details=True))
+        return self._save(of, suffix, lambda: write(frame()))
 
     def on_diary(self) -> Download:
         diary = self.store.story.simulate().round(dict.fromkeys(self.store.story.effects, 1))
@@ -57,7 +117,7 @@ class SeriesToolbar(View):
         found, story = self._found(), self.store.story if self.store.shows_story else None
         inputs = {"Series": story.description() if story else self._name()}
         write = partial(impact_report, found, inputs, found.settings(), story=story)
-        return self._save(".html", lambda: write().encode())
+        return self._save("impacts", ".html", lambda: write().encode())
 
     def _found(self) -> Impacts:
         if self.store.found is None:
@@ -68,9 +128,9 @@ class SeriesToolbar(View):
         loaded = None if self.store.shows_story else self.store.loaded
         return loaded.table.name if loaded else "story"
 
-    def _save(self, suffix: str, write: Callable[[], bytes]) -> Download | None:
-        name = file_name(f"{PurePath(self._name().removesuffix('.gz')).stem} impacts", suffix)
-        if self.store.is_quick:
+    def _save(self, what: str, suffix: str, write: Callable[[], bytes]) -> Download | None:
+        name = file_name(f"{PurePath(self._name().removesuffix('.gz')).stem} {what}", suffix)
+        if self.store.is_quick and what != "subjects":
             return Download(name, write())
 
         def work(progress: Progress) -> Download:

@@ -8,8 +8,8 @@ import numpy as np
 
 from causalprism.derivation import Derivation
 from causalprism.phrases import listing
+from causalprism.timeseries.paper.result import PaperImpacts
 from causalprism.timeseries.paper.walkthrough import Step
-from causalprism.timeseries.result import Impacts
 from causalprism.timeseries.story import Story
 from causalprism_widgets.figures import impacts as figures
 from causalprism_widgets.figures.series import series_with_windows
@@ -27,7 +27,7 @@ _IN_COLOUR = 80
 class ImpactViews:
     """A cause is given by its place in ``equations.causes``, and numbered from 1 on screen."""
 
-    def __init__(self, found: Impacts, effect: str, story: Story | None) -> None:
+    def __init__(self, found: PaperImpacts, effect: str, story: Story | None) -> None:
         self.found, self.effect, self.story = found, effect, story
         self.steps = found.steps(effect)
         self.equations = self.steps.equations

@@ -8,7 +8,7 @@ import numpy as np
 from causalprism.arrays import Floats
 from causalprism.derivation import Derivation, Term
 from causalprism.phrases import plural
-from causalprism.timeseries.paper.design import Cause
+from causalprism.timeseries.candidates import Cause
 
 _MOST_TERMS = 3
 

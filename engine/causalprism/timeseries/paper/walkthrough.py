@@ -131,8 +131,8 @@ def _setting_up(design: Design, equations: Equations) -> Iterator[Step]:
     yield Step(
         "system",
         "Set up A·α = B",
-        "Each cause gives one equation: the shift B seen in its window is its own impact plus a "
-        "share of every other impact, and A holds those shares, counted from how windows overlap.",
+        "Each cause gives one equation: its apparent impact B, which is its shift scaled to one "
+        "event, is its own impact plus a share of every other, and A holds those shares.",
     )
 
 

@@ -5,6 +5,9 @@ const LONGEST_LABEL = 16;
 const SMALLEST_LEGIBLE = 0.68;
 const MOST_NAMED_DOTS = 12;
 const MOST_MARKED_DOTS = 5;
+// From the middle outwards, so that the middle wins a tie.
+const LABEL_PLACES = [0.5, 0.43, 0.57, 0.36, 0.64, 0.29, 0.71, 0.22, 0.78];
+const LABEL_ROOM = 18;
 const MOST_NODES_TO_AVOID = 150;
 
 const shortened = (name) => (name.length > LONGEST_LABEL ? `${name.slice(0, LONGEST_LABEL - 1)}…` : name);
@@ -75,6 +78,7 @@ class Graph extends HTMLElement {
       element("g", {}, this.graph.edges.map((edge) => this.drawEdge(edge, isMutual(edge)))),
       element("g", {}, shapes.map((shape) => this.drawNode(shape))),
       element("g", {}, this.#drawCaptions(shapes)),
+      element("g", {}, this.#drawEdgeLabels(isMutual)),
     ];
   }
 
@@ -132,13 +136,31 @@ class Graph extends HTMLElement {
     });
   }
 
+  /** Each label goes where its own arrow is furthest from the other arrows and labels. */
+  #drawEdgeLabels(isMutual) {
+    const labelled = this.graph.edges.filter((edge) => edge.label && !this.shapes.get(edge.source).isDot);
+    const paths = labelled.map((edge) => {
+      const [from, to] = [this.shapes.get(edge.source), this.shapes.get(edge.target)];
+      const curve = (from === to ? loopOver(from) : this.#route(from, to, isMutual(edge))).flat();
+      return LABEL_PLACES.map((share) => along(curve, share));
+    });
+    const placed = [];
+    return labelled.map((edge, own) => {
+      const others = paths.filter((_, index) => index !== own).flat();
+      const room = (at, points) => Math.min(LABEL_ROOM, ...points.map((p) => Math.hypot((p.x - at.x) / 2, p.y - at.y)));
+      const score = (at) => 3 * room(at, placed) + room(at, others);
+      const best = paths[own].reduce((one, other) => (score(other) > score(one) ? other : one));
+      placed.push(best);
+      return element("text", { class: "cp-caption cp-edge-label", x: best.x, y: best.y }, edge.label);
+    });
+  }
+
   drawEdge(edge, isMutual = false, to = this.shapes.get(edge.target)) {
     const from = this.shapes.get(edge.source);
     const [start, control, end] = from === to ? loopOver(from) : this.#route(from, to, isMutual);
     const angle = (Math.atan2(end.y - control.at(-1).y, end.x - control.at(-1).x) * 180) / Math.PI;
     const through = control.map((point) => `${point.x} ${point.y}`).join(" ");
     const d = `M${start.x} ${start.y} ${control.length > 1 ? "C" : "Q"}${through} ${end.x} ${end.y}`;
-    const middle = (axis) => (start[axis] + control[0][axis] + control.at(-1)[axis] + end[axis]) / 4;
     const head = `translate(${end.x} ${end.y}) rotate(${angle}) scale(${from.isDot ? 0.6 : 1})`;
     return element(
       "g",
@@ -152,7 +174,6 @@ class Graph extends HTMLElement {
       element("path", { class: "reach", d }),
       element("path", { class: "line", d }),
       element("path", { class: "head", d: "M3 0 L-6 -4.2 L-6 4.2 Z", transform: head }),
-      edge.label && !from.isDot && element("text", { class: "cp-caption", x: middle("x"), y: middle("y") }, edge.label),
     );
   }
 
@@ -191,3 +212,9 @@ function loopOver({ x, y, h }) {
 }
 
 defineOnce("cp-graph", Graph);
+
+/** The point at a share of the way along a Bézier curve. */
+function along(points, share) {
+  const between = (p, i) => ({ x: p.x + (points[i + 1].x - p.x) * share, y: p.y + (points[i + 1].y - p.y) * share });
+  return points.length === 1 ? points[0] : along(points.slice(0, -1).map(between), share);
+}

@@ -1,0 +1,89 @@
+"""What the tab and the report show of the answer on one effect."""
+
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from causalprism.arrays import Floats
+from causalprism.errors import InputError
+from causalprism.phrases import listing
+from causalprism.timeseries.result import Impacts
+from causalprism.timeseries.story import Story
+from causalprism_widgets.figures.impacts import clearest, event_colours, forest
+from causalprism_widgets.figures.responses import MOST_CURVES, responses
+from causalprism_widgets.figures.style import Figure
+from causalprism_widgets.timeseries.links import link_graph, signed
+
+_TABLE_ROWS = 60
+_NAMED = 3
+
+
+def paper_alpha(found: Impacts) -> Floats | None:
+    """The paper's impacts to set beside the default's, unless that method has no answer."""
+    try:
+        return found.paper_alpha if found.method != "paper" else None
+    except InputError:
+        return None
+
+
+class Answer:
+    def __init__(self, found: Impacts, effect: str, story: Story | None) -> None:
+        self.found, self.effect, self.story = found, effect, story
+        self.colours, self.paper = event_colours(found.causes), paper_alpha(found)
+        self.every_row = found.impacts_on(effect)
+        if self.paper is not None:
+            self.every_row["paper"] = self.paper[:, found.effects.index(effect)]
+        self.events = len(found.causes) // len(found.design.windows)
+        self.has_subjects = len(found.design.timeline.subject_names) > 1 and found.method != "paper"
+
+    @property
+    def rows(self) -> pd.DataFrame:
+        return clearest(self.every_row, _TABLE_ROWS)
+
+    @property
+    def curves_title(self) -> str:
+        which = f"the clearest {MOST_CURVES} of {self.events:,} causes"
+        which = which if self.events > MOST_CURVES else "each cause"
+        return f"The response of {self.effect} to {which}"
+
+    @cached_property
+    def curves(self) -> Figure:
+        return responses(self.found, self.effect, story=self.story, paper=self.paper)
+
+    @cached_property
+    def subjects(self) -> Figure:
+        return forest(self.found, self.effect, subjects=True)
+
+    @cached_property
+    def graph(self) -> dict[str, Any]:
+        return link_graph(self.found, self.effect)
+
+    def heading(self) -> str:
+        """Who raises the effect and who lowers it, each by its clearest impact."""
+        links = self._strongest()
+        parts = [
+            f"{verb} {listing(dict.fromkeys(links['cause'][at]), most=_NAMED)}"
+            for verb, at in (("rises with", links["alpha"] > 0), ("falls with", links["alpha"] < 0))
+            if at.any()
+        ]
+        return (
+            f"{self.effect} {', and '.join(parts)}"
+            if parts
+            else f"No impact on {self.effect} stands out"
+        )
+
+    def sentence(self) -> str:
+        if self.found.placebo and not self.found.placebo.passed:
+            return self.found.placebo.sentence
+        links = self._strongest().head(_NAMED).to_dict("records")
+        sizes = [f"{row['label']} {signed(row['alpha'])} ({row['window']})" for row in links]
+        return f"The clearest: {listing(sizes)}. " * bool(sizes) + self.found.headline()
+
+    @property
+    def is_doubtful(self) -> bool:
+        return bool(self.found.doubts) or bool(self.found.placebo and not self.found.placebo.passed)
+
+    def _strongest(self) -> pd.DataFrame:
+        links = self.every_row[self.every_row["significant"]]
+        return links.sort_values("p_value", kind="stable").drop_duplicates("label")
