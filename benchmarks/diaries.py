@@ -178,9 +178,26 @@ def with_typo(table, random):
     return table
 
 
-def level_change(random):
-    is_later = np.arange(HOURS) > random.integers(400, 1000)
-    return diary(random, np.where(is_later, 0.2, 0.02), 8.0 * is_later)
+def level_change(random, jumps=1, size=8.0):
+    is_high = np.searchsorted(np.sort(random.integers(100, 1300, jumps)), np.arange(HOURS)) % 2
+    return diary(random, np.where(is_high, 0.2, 0.02), size * is_high)
+
+
+def when_rising(random):
+    """An event is likely after a quick rise, whatever the level."""
+    level = np.r_[lfilter([1], [1, -1.6, 0.7], 0.3 * random.normal(size=HOURS)), np.zeros(7)]
+    snack, draws = np.zeros(HOURS, bool), random.random(HOURS)
+    for now in range(1, HOURS):
+        if draws[now] < (0.5 if level[now] - level[now - 1] > 0.5 else 0.02):
+            snack[now] = True
+            level[now + 1 : now + 7] += BOX
+    return hourly(snack=snack, level=level[:HOURS]), {}, {("snack", "level"): BOX}
+
+
+def own_hours(random, count):
+    """Events come at one hour, at which this subject's level is high anyway."""
+    since = (np.arange(count) - random.integers(24)) % 24
+    return diary(random, np.where(since == 0, 0.7, 0.01), 2.0 * (since < 4), count=count)
 
 
 def same_step(random):
@@ -241,6 +258,13 @@ AWKWARD = {
     "A fork, asked about lag 1 alone": partial(measurements, is_fork=True, windows=None),
     "One amount is 100 times too large": changed(larger_meal, with_typo),
     "The level and the event rate jump": level_change,
+    "… four times": partial(level_change, jumps=4, size=5.0),
+    "An event follows a quick rise": when_rising,
+    "Noise with heavy tails": changed(
+        diary,
+        lambda table, random: table.assign(level=table["level"] + random.standard_t(2, HOURS)),
+    ),
+    "Ten subjects, each with its own hours": partial(subjects, make=own_hours, count=250),
     "An impact within the same step": same_step,
     "Other hours at the weekend": weekend_hours,
     "A daily cycle, with no dates": changed(set_hour, lambda table, _: table.drop(columns="time")),
@@ -255,8 +279,15 @@ AWKWARD = {
     "Five short subjects whose impacts differ": partial(subjects, people=5, count=80, chance=0.15),
     "15% of the readings at an upper limit": changed(diary, _limited),
     "High readings are mostly blank": changed(diary, _blank_if_high),
+    "Treated when high, every third reading kept": changed(
+        partial(when_high, count=4000),
+        lambda table, _: table.assign(level=table["level"].where(table.index % 3 == 0)),
+    ),
+    "40 subjects × 3 days, each with its own hours": partial(
+        subjects, make=own_hours, people=40, count=72
+    ),
 }
-ONLY_WARNED = list(AWKWARD)[-2:]
+ONLY_WARNED = list(AWKWARD)[-4:]
 """What is recorded cannot give the true impact here, so the result has to say so."""
 
 

@@ -1,76 +1,83 @@
-"""Impacts in time series: honesty of the intervals, accuracy beside VAR and PCMCI, and speed.
+"""Impacts in time series: honesty of the intervals, real data, VAR and PCMCI, and speed.
 
-    python -m benchmarks.impacts [coverage] [factors] [finance] [pcmci] [speed]
+    python -m benchmarks.impacts [coverage] [awkward] [diabetes] [factors] [finance] [pcmci] [speed]
 
-With no part named, all but ``pcmci`` run; that one takes minutes.
+With no part named, all but ``pcmci`` run; that one takes minutes. Each run draws new diaries.
 """
 
+import secrets
 import sys
 import time
 import tracemalloc
 
 import numpy as np
 import pandas as pd
-from scipy.signal import lfilter
 
 import causalprism as cp
-from benchmarks.harness import PUBLIC_DATA, best_seconds, has_public_data, print_table
+from benchmarks import diaries
+from benchmarks.harness import PUBLIC_DATA, has_public_data, print_table
 
 LAGS = [1, 2, 3]
 
 
-def persistent_noise(random, shape, persistence):
-    """AR(1) noise with variance 1, along the first axis."""
-    shocks = random.normal(size=shape) * np.sqrt(1 - persistence**2)
-    return lfilter([1], [1, -persistence], shocks, axis=0)
-
-
-def planted_run(random, times, rate, windows, share):
-    """Five events and three effects, with AR(0.8) noise and 20% of each effect missing."""
-    events = random.random((times, 5)) < rate
-    events[1:, 1] |= events[:-1, 0] & (random.random(times - 1) < 0.5)
-    counts = np.column_stack(
-        [
-            np.convolve(event.astype(float), np.arange(end + 1) >= start)[:times]
-            for event in events.T
-            for start, end in windows
-        ]
-    )
-    truth = random.normal(size=(counts.shape[1], 3)) * (random.random((counts.shape[1], 3)) < share)
-    effects = counts @ truth + persistent_noise(random, (times, 3), 0.8)
-    effects[random.random(effects.shape) < 0.2] = np.nan
-    series = pd.DataFrame(events, columns=list("abcde")).join(pd.DataFrame(effects))
-    return cp.impacts(series, windows, list("abcde")).to_frame().assign(truth=truth.T.ravel())
+def fresh_seeds(runs):
+    first = secrets.randbelow(10**9)
+    return range(first, first + runs)
 
 
 def coverage(runs=200):
     rows = []
-    for times, rate, windows, share in [
-        (2000, 0.1, [(1, 1), (2, 5)], 0.3),
-        (2000, 0.1, [(1, 1), (2, 5)], 0.0),
-        (300, 0.1, [(1, 1), (2, 5)], 0.3),
-        (2000, 0.005, [(1, 1), (2, 5)], 0.3),
-        (2000, 0.03, [(1, 4), (5, 24)], 0.3),
-        (20_000, 0.1, [(1, 1), (2, 5)], 0.3),
-    ]:
-        random = np.random.default_rng(times)
-        frames = [planted_run(random, times, rate, windows, share) for _ in range(runs)]
-        false = [
-            (f.significant & (f.truth == 0)).sum() / max(f.significant.sum(), 1) for f in frames
-        ]
-        whole = pd.concat(frames).dropna()
+    for name, simulate in diaries.USUAL.items():
+        seeds = fresh_seeds(runs)
+        ours = diaries.score(simulate, seeds)
+        table, arguments, _ = simulate(np.random.default_rng(0))
+        asked = cp.impacts(table, arguments.get("windows", diaries.WINDOWS))
+        same = {
+            "windows": asked.design.windows,
+            "causes": [variable.name for variable in asked.design.variables],
+            "effects": asked.effects,
+        }
+        paper = diaries.score(simulate, seeds[: runs // 2], method="paper", **same)
+        papers = {"paper's coverage": paper["coverage"], "paper's width": paper["width"]}
+        rows.append({"diary": name, **ours, **papers})
+    print_table(f"Simulated diaries, {runs} runs each, and half as many by the paper", rows)
+
+
+def awkward(runs=100):
+    rows = [
+        {"diary": name, **diaries.score(simulate, fresh_seeds(runs))}
+        for name, simulate in diaries.AWKWARD.items()
+    ]
+    print_table(f"Diaries that break the assumptions, {runs} runs each", rows)
+
+
+def diabetes():
+    if not has_public_data("the diabetes files"):
+        return
+    rows, windows = [], ["15min:1h", "75min:2h"]
+    for path in sorted((PUBLIC_DATA / "diabetes").glob("*-glucose.csv.gz")):
+        meals, doses = (str(path).replace("glucose.csv", f"{k}.csv") for k in ("meals", "boluses"))
+        found = cp.impacts(path, windows, events=[meals, doses])
+        late = found.to_frame().iloc[1::2].set_index("cause")
+        log, moved = pd.read_csv(meals), []
+        times = pd.to_datetime(log.pop("meal_ts"), dayfirst=True, format="mixed")
+        for weeks in (-3, -2, -1, 1, 2, 3):
+            shifted = log.assign(when=times + pd.Timedelta(weeks=weeks))
+            links = cp.impacts(path, windows, events=[shifted, doses]).links()
+            moved.append((links["cause"] != "bolus_dose").any())
+        intervals = {
+            cause: "{alpha:.3f} ({low:.3f} to {high:.3f})".format(**late.loc[cause])
+            for cause in ("bolus_dose", "carbs_g")
+        }
         rows.append(
             {
-                "times": times,
-                "event rate": rate,
-                "windows": windows,
-                "true links": share,
-                "coverage": whole.truth.between(whole.low, whole.high).mean(),
-                "false discoveries": np.mean(false),
-                "recall": whole.significant[whole.truth != 0].mean(),
+                "person": path.name[:4],
+                **intervals,
+                "placebo passed": found.placebo.passed,
+                "moved meals significant": f"{sum(moved)} of {len(moved)}",
             }
         )
-    print_table(f"AR(0.8) noise, 20% missing, {runs} runs each", rows)
+    print_table("T1D-UOM: mmol/L for each unit or gram, at 75 min to 2 h", rows)
 
 
 def our_links(series, **options):
@@ -106,6 +113,7 @@ def pcmci_links(series):
 METHODS = {
     "causalprism": our_links,
     "causalprism, common_factors=False": lambda series: our_links(series, common_factors=False),
+    "causalprism, the paper's method": lambda series: our_links(series, method="paper"),
     "statsmodels VAR(3)": var_links,
 }
 
@@ -117,7 +125,7 @@ def f1(found, truth):
 def factor_run(random, count, persistence, strength, hub):
     """Series that share a hidden AR(1) factor, and some links. A hub moves every other series."""
     times = 3000
-    factor = persistent_noise(random, (times, 1), persistence)
+    factor = diaries.noise(random, times, persistence)[:, None]
     values = strength * factor * random.uniform(0.5, 1.5, count) + random.normal(
         size=(times, count)
     )
@@ -125,7 +133,7 @@ def factor_run(random, count, persistence, strength, hub):
     truth = {(cause, effect, int(random.choice(LAGS))) for cause, effect in pairs}
     truth |= {(0, effect, 1) for effect in range(1, count) if hub}
     for cause, effect, lag in sorted(truth):
-        values[lag:, effect] += values[:-lag, cause] > np.median(values[:, cause])
+        values[lag:, effect] += 0.4 * values[:-lag, cause]
     return pd.DataFrame(values), truth
 
 
@@ -140,7 +148,7 @@ def factors(runs=10):
         "a factor, AR(0.8), 8 series": (8, 0.8, 1.5, False),
         "a factor, AR(0.8), a hub": (20, 0.8, 1.5, True),
     }.items():
-        random = np.random.default_rng(7)
+        random = np.random.default_rng()
         cases = [factor_run(random, *setting) for _ in range(runs)]
         scores = {
             method: np.mean([f1(find(series), truth) for series, truth in cases])
@@ -177,40 +185,54 @@ def finance(methods=METHODS):
             }
         )
     print_table("FinanceCPT (Kleinberg 2013), lags 1 to 3", rows)
-    seconds = best_seconds(lambda: cp.impacts(path, LAGS).to_frame())
-    print(f"From the gzipped file to the table of impacts: {seconds:.3f} s\n")
 
 
 def pcmci():
     finance({"causalprism": our_links, "tigramite PCMCI, ParCorr": pcmci_links})
 
 
+def least_cpu(*works, rounds=3):
+    """The least processor time of each work. They take turns, so that all meet the same load."""
+    times = np.empty((rounds, len(works)))
+    for turn, place in np.ndindex(times.shape):
+        start = time.process_time()
+        works[place]()
+        times[turn, place] = time.process_time() - start
+    return times.min(axis=0)
+
+
 def speed():
-    windows = [(1, 1), (2, 3), (4, 6)]
-    random = np.random.default_rng(0)
+    from statsmodels.tsa.api import VAR
+
+    random, rows = np.random.default_rng(), []
+    for days in (90, 900):
+        diary = cp.Story(days=days, seed=secrets.randbelow(10**6)).simulate()
+        [seconds] = least_cpu(lambda diary=diary: cp.impacts(diary).to_frame(), rounds=5)
+        rows.append({"work": f"The story, {days} days", "seconds": seconds})
     z, w = random.random((2, 100_000, 300))
-    product = best_seconds(lambda: z.T @ w)
+    series = pd.DataFrame(random.normal(size=(100_000, 100)))
+    seconds, product, var = least_cpu(
+        lambda: cp.impacts(series, LAGS).to_frame(),
+        lambda: z.T @ w,
+        lambda: VAR(series.to_numpy()).fit(len(LAGS)).pvalues,
+    )
+    ratios = {"÷ one product": seconds / product, "÷ VAR": seconds / var}
+    rows.append({"work": "100 measurements × 100,000 times", "seconds": seconds, **ratios})
     z = w = None
-    rows = []
-    for times in (100_000, 1_000_000):
-        series = pd.DataFrame(random.normal(size=(100, times)).T, copy=False)
-        seconds = best_seconds(lambda s=series: cp.impacts(s, windows).to_frame(), repeats=2)
-        tracemalloc.start()
-        cp.impacts(series, windows)
-        peak = tracemalloc.get_traced_memory()[1] + series.memory_usage().sum()
-        tracemalloc.stop()
-        rows.append(
-            {
-                "times": times,
-                "seconds": seconds,
-                "÷ ZᵀW": seconds / (product * times / 100_000),
-                "peak GB, with the table": peak / 1e9,
-            }
-        )
-    print_table(f"100 variables, 3 windows; ZᵀW for 100,000 times takes {product:.2f} s", rows)
+    series = pd.DataFrame(random.normal(size=(100, 500_000)).T, copy=False)
+    tracemalloc.start()
+    [seconds] = least_cpu(lambda: cp.impacts(series, LAGS).to_frame(), rounds=1)
+    peak = (tracemalloc.get_traced_memory()[1] + series.memory_usage().sum()) / 1e9
+    tracemalloc.stop()
+    ratios = {"÷ one product": seconds / product / 5, "peak GB, with the table": peak}
+    rows.append({"work": "100 measurements × 500,000 times", "seconds": seconds, **ratios})
+    print_table("Speed. The product is of two matrices of 300 columns and as many times", rows)
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (coverage, factors, finance, pcmci, speed)}
+    parts = {
+        part.__name__: part
+        for part in (coverage, awkward, diabetes, factors, finance, pcmci, speed)
+    }
     for name in sys.argv[1:] or [name for name in parts if name != "pcmci"]:
         parts[name]()

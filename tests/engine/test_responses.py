@@ -128,6 +128,8 @@ def test_with_random_events_intervals_are_about_as_narrow_as_the_papers():
     [
         ("15% of the readings at an upper limit", "at its highest value"),
         ("High readings are mostly blank", "tend to follow high readings"),
+        ("Treated when high, every third reading kept", "Too few readings follow one another"),
+        ("40 subjects × 3 days, each with its own hours", "keep different habits"),
     ],
 )
 def test_readings_that_hide_their_own_values_are_doubted(name, words):
@@ -135,6 +137,11 @@ def test_readings_that_hide_their_own_values_are_doubted(name, words):
     assert words in found.warnings()[0]
     assert "doubt" in found.headline()
     assert cp.impacts(table_of(diaries.diary)).warnings() == ()
+
+
+def test_a_step_that_averages_over_the_feedback_is_doubted():
+    series = table_of(diaries.when_high, count=4000)
+    assert "averages readings" in cp.impacts(series, [1], step="4h").warnings()[0]
 
 
 def test_the_placebo_fails_when_something_unlisted_drives_both():

@@ -6,6 +6,7 @@ import re
 import threading
 from html import unescape
 
+import ipywidgets
 import numpy as np
 import pandas as pd
 import pytest
@@ -286,3 +287,83 @@ def test_thinning_a_long_series_keeps_its_extremes():
     [line] = [trace["y"] for trace in figure["data"] if trace.get("name") == "e"]
     assert len(line) < 1000
     assert (min(line), max(line)) == (series["e"].min(), series["e"].max())
+
+
+def test_the_tab_opens_on_the_responses_with_the_paper_and_the_truth_beside_them():
+    tab = TimeSeries(cp.Story(days=60))
+    tab.story_editor.act("switch", name="dose_when_high", value=True)
+    traces = tab.stepper.answer.curves.to_plotly_json()["data"]
+    _, true, found, paper = (trace["y"] for trace in traces if trace["yaxis"] == "y2")
+    assert true[::2] == [0, 0, *[-30] * 6]
+    assert found == pytest.approx(true[::2], abs=3)
+    assert paper[0] > 5
+    assert "glucose seems to prompt dose" in text(tab.stepper)
+
+
+def test_state_is_traits_and_a_closed_tab_follows_nothing():
+    tab, slider, seen = TimeSeries(EXACT), ipywidgets.IntSlider(max=6), []
+    tab.observe(lambda change: seen.append(change.name), ["story", "found"])
+    ipywidgets.link((slider, "value"), (tab.stepper, "step"))
+    slider.value = 2
+    assert (tab.step, tab.stepper.view) == (2, "steps")
+    tab.stepper.effect = "pulse"
+    assert "on pulse" in text(tab.story_editor).lower()
+    assert tab.stepper.views.effect == "pulse"
+    tab.story = cp.Story(days=9)
+    assert {*seen} == {"story", "found"}
+    tab.toolbar.act("undo")
+    assert tab.story == EXACT
+    tab.close()
+    assert tab.store._watchers == []
+
+
+def test_the_missing_field_is_in_per_cent():
+    tab = TimeSeries(EXACT)
+    for typed, share in (("10", 0.1), ("2,5%", 0.025)):
+        tab.story_editor.act("setting", name="missing", value=typed)
+        assert tab.story.missing == share
+
+
+def test_logs_come_and_go_and_a_draft_holds_them():
+    diary, tab = EXACT.simulate(), TimeSeries(keep_draft=True)
+    upload(tab, diary[["time", "glucose"]])
+    for name in ("meal", "dose", "run", "run"):
+        data = diary.loc[diary[name], ["time"]].to_csv(index=False).encode()
+        tab.toolbar.act("upload", file=cp.Upload(f"{name}.csv", data), is_log=True)
+    assert tab.store.question.causes == ("meal", "dose", "run")
+    assert impact(tab, "dose", "glucose", 5) == pytest.approx(-30)
+    tab.table_editor.act("cuts", name="glucose", value="100")
+
+    draft, later = tab.toolbar.draft(), TimeSeries(keep_draft=True)
+    later.toolbar.act("restore", draft=draft.text, **draft.files)
+
+    assert later.store.question == tab.store.question
+    assert impact(later, "dose", "glucose", 5) == pytest.approx(-30)
+    walk(later)
+    later.table_editor.act("remove_log", index=1)
+    assert later.store.question.causes == ("meal", "run")
+    later.toolbar.act("restore", draft="{}")
+    assert "damaged" in later.toolbar.notice["text"]
+
+
+def test_the_tab_asks_about_codes_subjects_and_sheets():
+    random = np.random.default_rng(0)
+    trials = pd.DataFrame(
+        {"mouse": np.repeat(list("abc"), 200), "kind": random.integers(0, 4, 600)}
+    )
+    trials["kind"] *= random.random(600) < 0.4
+    trials["signal"] = 2.5 * trials["kind"].shift() + random.normal(size=600)
+    with pd.ExcelWriter(workbook := io.BytesIO()) as writer:
+        for sheet in ("pilot", "study"):
+            trials.to_excel(writer, sheet_name=sheet, index=False)
+    tab = TimeSeries()
+    tab.toolbar.act("upload", file=cp.Upload("mice.xlsx", workbook.getvalue()))
+    assert "Which sheet of mice.xlsx?" in text(tab.toolbar)
+    tab.toolbar.act("sheet", value="study")
+    assert "Are they separate series" in text(tab.stepper)
+    tab.stepper.act("answer", **actions(tab.stepper, "answer")[0])
+    assert "Are 1 to 3 amounts, or codes?" in text(tab.table_editor)
+    assert {*tab.found.to_frame()["state"]} == {"per unit"}
+    tab.table_editor.act("categories", name="kind", value=True)
+    assert {*tab.found.to_frame()["state"]} == {"1", "2", "3"}
+    walk(tab)

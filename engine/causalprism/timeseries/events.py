@@ -16,6 +16,7 @@ from causalprism.errors import InputError
 from causalprism.timeseries.placement import Placement
 
 BLANK = "(blank)"
+UNKNOWN = "(unknown)"
 PER_UNIT = "per unit"
 _MOST_CODES = 9
 _BLANKS_PER_NO = 4
@@ -69,7 +70,8 @@ class Variable:
 
     def with_blank_state(self) -> "Variable":
         counts, known = (*self.counts, (~self.known).view(np.uint8)), np.ones_like(self.known)
-        return replace(self, states=(*self.states, BLANK), counts=counts, known=known)
+        state = UNKNOWN if BLANK in self.states else BLANK
+        return replace(self, states=(*self.states, state), counts=counts, known=known)
 
     def as_events(self) -> tuple["Variable", float]:
         """What the paper's method can take, and how many units one of its events stands for."""

@@ -92,7 +92,8 @@ def _readings(columns: Sequence[Column]) -> set[str]:
     if doses:
         least = max(_LEAST_BLANKS, 2 * steadiest)
         doses |= {n for n in readings if blanks[n] > least and looks_like_doses(numbers[n])}
-    return readings - doses
+    # Beside yes and no, a count that is mostly zero is all that there is to explain.
+    return readings - doses or ({*numbers} if len(numbers) < len(columns) else set())
 
 
 def looks_like_doses(values: Floats) -> bool:

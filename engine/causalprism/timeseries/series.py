@@ -184,8 +184,8 @@ def _choose(
     wishes, targets = _pick(roles, columns, causes), _pick(roles, columns, effects)
     usual = roles.defaults(logged, for_paper=for_paper)
     if causes is None:
-        is_diary = not {*usual[0]} & {*usual[1]}
-        wishes = dict.fromkeys([c for c in usual[0] if not (is_diary and c in targets)] or usual[0])
+        events = [] if for_paper else [c for c in (*roles.events, *logged) if c not in targets]
+        wishes = dict.fromkeys(events if effects is not None and events else usual[0])
     if effects is None:
         others = [name for name in usual[1] if for_paper or name not in wishes]
         targets = dict.fromkeys(others or usual[1])

@@ -10,8 +10,8 @@ from causalprism.arrays import Floats
 from causalprism.timeseries.result import Impacts
 from causalprism.timeseries.story import Story
 from causalprism_widgets import palette
-from causalprism_widgets.figures.impacts import event_colours, event_label
-from causalprism_widgets.figures.style import Figure, Trace, figure, scatter
+from causalprism_widgets.figures.impacts import event_colours
+from causalprism_widgets.figures.style import Figure, Trace, figure, label, scatter
 
 MOST_CURVES = 6
 _ACROSS = 3
@@ -80,7 +80,7 @@ def responses(
         if cause.variable in counted:
             shared = shared or f"y{number}"
             layout[f"yaxis{number}"] |= {"matches": shared} if shared != f"y{number}" else {}
-        text = event_label(cause) + " (no estimate)" * bool(curve["alpha"].isna().all())
+        text = label(cause.event, 28) + " (no estimate)" * bool(curve["alpha"].isna().all())
         layout["annotations"].append(_heading(text, number))
     grid = {"rows": down, "columns": across, "pattern": "independent", "xgap": 0.16, "ygap": 0.34}
     legend = {"y": 0, "yref": "container", "yanchor": "bottom", "x": 0.5, "xanchor": "center"}
@@ -139,8 +139,10 @@ def _lag_unit(found: Impacts) -> tuple[str, float]:
 
 
 def _whole_ticks(curve: pd.DataFrame, size: float) -> dict[str, Any]:
-    """A few lags each get a tick, so that none falls between two."""
-    return {"tickvals": (curve["lag"] * size).tolist()} if len(curve) <= 5 else {"nticks": 6}
+    """About four ticks, none of which falls between two lags."""
+    first, last = curve["lag"].min(), curve["lag"].max()
+    every = -(-last // 4) or 1
+    return {"tickvals": (np.arange(first and every, last + 1, every) * size).round(2).tolist()}
 
 
 def _heading(text: str, number: str) -> dict[str, Any]:

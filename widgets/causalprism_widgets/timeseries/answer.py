@@ -77,8 +77,11 @@ class Answer:
         if self.found.placebo and not self.found.placebo.passed:
             return self.found.placebo.sentence
         links = self._strongest().head(_NAMED).to_dict("records")
-        sizes = [f"{row['label']} {signed(row['alpha'])} ({row['window']})" for row in links]
-        return f"The clearest: {listing(sizes)}. " * bool(sizes) + self.found.headline()
+        sizes = [f"{signed(row['alpha'])} from {row['label']} ({row['window']})" for row in links]
+        return (
+            f"Clearest {'is' if len(sizes) == 1 else 'are'} {listing(sizes)}. " * bool(sizes)
+            + self.found.headline()
+        )
 
     @property
     def is_doubtful(self) -> bool:

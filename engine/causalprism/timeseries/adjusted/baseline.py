@@ -12,12 +12,15 @@ from scipy.sparse import csr_array, hstack
 
 from causalprism.arrays import Floats, Integers, Reals
 from causalprism.timeseries.adjusted.diary import Diary, centred
+from causalprism.timeseries.adjusted.lags import Lags
 
 _ROWS_PER_KNOT = 8
 _FEWEST_CYCLES = 2
 _MOST_DAY_KNOTS = 96
 _MOST_HOUR_KNOTS = 24
 _MOST_TREND_KNOTS = 40
+_HORIZONS_PER_PIECE = 12
+"""A trend that could bend within an impact would bias it, if the effect prompts the events."""
 _HABIT_CAUSES = 12
 _HABIT_STEPS = 4096
 _LONGEST_HABIT = 300
@@ -25,15 +28,15 @@ _FEWEST_HABITS = 5
 _HABIT_PRICE = 3
 """For each step of a cycle, and ten more, it must explain this many times what chance would."""
 _YEAR = 365.25
-_CHUNK = 2**18
+_CHUNK = 2**19
 """So many cells stay in the processor's cache."""
 
 
 class Baseline:
-    """``parts`` says in words what it is made of. The trend has so many straight ``pieces``."""
+    """``parts`` says in words what it is made of."""
 
-    def __init__(self, columns: csr_array, parts: Sequence[str], pieces: int) -> None:
-        self.columns, self.parts, self.pieces = columns, tuple(parts), pieces
+    def __init__(self, columns: csr_array, parts: Sequence[str]) -> None:
+        self.columns, self.parts = columns, tuple(parts)
         strengths, directions = np.linalg.eigh((columns.T @ columns).toarray())
         kept = strengths > 1e-10 * strengths[-1]
         self.rank = int(kept.sum())
@@ -51,14 +54,21 @@ class Baseline:
 
 
 def level_only(rows: int) -> Baseline:
-    return Baseline(csr_array(np.ones((rows, 1))), (), 0)
+    return Baseline(csr_array(np.ones((rows, 1))), ())
 
 
-def choose_baseline(diary: Diary, rows: Integers, spare: int, shifts: Sequence[int]) -> Baseline:
-    """As much as ``spare`` rows allow. The level jumps at each of the steps in ``shifts``."""
+def choose_baseline(diary: Diary, lags: Lags, rows: Integers, shifts: Sequence[int]) -> Baseline:
+    """As much as the rows allow beside the lags. The level jumps at the steps in ``shifts``."""
     ages = diary.ages[rows].astype(float)
+    spare = len(rows) - diary.causes.shape[1] * len(lags.spans)
     along = (ages - ages.min()) / max(np.ptp(ages), 1)
-    pieces = int(min(np.sqrt(len(rows)) / 6, np.ptp(ages) / 6, _MOST_TREND_KNOTS))
+    pieces = int(
+        min(
+            np.sqrt(len(rows)) / 6,
+            np.ptp(ages) / max(lags.horizon, 1) / _HORIZONS_PER_PIECE,
+            _MOST_TREND_KNOTS,
+        )
+    )
     pieces = max(pieces, int(spare >= _ROWS_PER_KNOT))
     parts = {"a trend" * bool(pieces): _broken_line(along * pieces, pieces + 1)}
     if diary.clock is not None and diary.step is not None:
@@ -66,7 +76,7 @@ def choose_baseline(diary: Diary, rows: Integers, spare: int, shifts: Sequence[i
 
     def joined(*more: csr_array) -> Baseline:
         columns = csr_array(hstack([*parts.values(), *more], "csr"))
-        return Baseline(columns, [part for part in parts if part], pieces)
+        return Baseline(columns, [part for part in parts if part])
 
     calendar = joined()
     for period in (habits := list(_habits(diary, rows, calendar))):

@@ -1,5 +1,4 @@
-"""Least squares when rows have blanks, by EM (Little and Rubin, *Statistical Analysis with
-Missing Data*, chapter 11).
+"""Least squares when rows have blanks, by EM.
 
 A blank is expected from all else in its row, later readings and events included: a dose that was
 given at a blank reading says that the reading was high. If blanks fall at random, the completed

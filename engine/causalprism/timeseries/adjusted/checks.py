@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import bdtrc, ndtr, ndtri
+from scipy.special import bdtrc, chdtrc, ndtr, ndtri
 
 from causalprism.arrays import Booleans, Floats, Integers, Reals
 from causalprism.timeseries.adjusted.diary import Diary, centred, sum_behind
@@ -19,6 +19,10 @@ _SPIKE = 6
 """How many deviations a reading must lie from both of its neighbours, to be a stray."""
 _STRAY_AMOUNT = 5
 _MOST_STRAYS = 0.05
+_MOST_LEAPS = 20
+_LEVEL_ROWS = 48
+_JUMP = 2
+"""By how many deviations the means before and after a leap must differ, for a change of level."""
 _PLACEBO_COLUMNS = 24
 _CHECKED_CELLS = 2 * 10**6
 
@@ -53,7 +57,16 @@ def strays(values: Reals, causes: Reals, others: Sequence[int], reach: int) -> I
     unusual = moves > 2 * np.sqrt((moves**2).mean(axis=0))
     hits = np.array([unusual[np.maximum(spikes - lag, 0)].sum(axis=0) for lag in range(reach + 1)])
     chance = bdtrc(hits - 1, len(spikes), unusual.mean(axis=0))
-    return known[:0] if (chance * hits.size < 10 * _RARE).any() else spikes
+    if (chance * hits.size < 10 * _RARE).any():
+        return known[:0]
+    # A short impact looks like a spike where a reading beside it is blank.
+    leaps, level = changes[far], np.nanmean(values)
+    for lag, cause in np.argwhere(hits).tolist():
+        after = values[lag:][unusual[: len(values) - lag, cause]]
+        if np.count_nonzero(~np.isnan(after)) > 2:
+            is_usual = (np.nanmedian(after) - level) / leaps > 0.5
+            leaps[is_usual & unusual[np.maximum(spikes - lag, 0), cause]] = np.nan
+    return np.asarray(spikes[~np.isnan(leaps)])
 
 
 def stray_amounts(amounts: Reals) -> Integers:
@@ -99,38 +112,44 @@ def same_step(diary: Diary, lags: Lags, fit: Regression) -> tuple[Booleans, Bool
     own = slice(len(fit.inverse) - len(lags.own), None)
     inertia, spread = fit.coefficients[own, 0], fit.inverse[own, own]
     fit.baseline.remove(now)
-    slopes = (fit.inverse @ (fit.instruments.T @ now))[own]
-    weights = np.linalg.pinv(spread) @ inertia
-    foretold = np.sqrt(abs(weights @ inertia)) + 1e-100
-    z_past = weights @ slopes / foretold / (now.std(axis=0) + 1e-100)
+    slopes = fit.inverse @ (fit.instruments.T @ now)
+    size = (now - fit.instruments @ slopes).std(axis=0) + 1e-100
+    slopes, information = slopes[own], np.linalg.pinv(spread)
+    foretold = np.sqrt(abs(inertia @ information @ inertia)) + 1e-100
+    z_past = np.sign(z) * (inertia @ information @ slopes) / foretold / size
     if_prompted = np.abs(z) * foretold / (fit.noise[0] * np.sqrt(len(now)) + 1e-100)
-    return goes_with, goes_with & (np.abs(z_past) > np.minimum(if_prompted / 2, threshold(1)))
+    follows_level = z_past > np.minimum(if_prompted / 2.5, threshold(1))
+    # It may be prompted by a rise or a fall instead.
+    any_past = chdtrc(len(inertia), ((information @ slopes) * slopes).sum(axis=0) / size**2) < 0.01
+    return goes_with, goes_with & (follows_level | any_past)
 
 
-def level_shift(fit: Regression) -> int | None:
-    """The step at which the effect's level jumps for good, if the trend cannot follow it."""
+def level_shifts(diary: Diary, fit: Regression) -> list[int]:
+    """The steps at which the effect leaps, and stays at a level that it does not wander to."""
     if fit.is_pooled or len(fit.noise) > 1 or not fit.noise[0]:
-        return None
-    residuals, count = fit.residuals[:, 0], len(fit.rows)
-    span = max(count // (4 * fit.baseline.pieces + 4), 5)
-    totals = np.r_[0, np.cumsum(residuals, dtype=float)]
-    jumps = totals[2 * span :] - 2 * totals[span:-span] + totals[: -2 * span]
-    if not len(jumps):
-        return None
-    at = int(np.abs(jumps).argmax())
-    # The residuals' own spread, so that noise which persists is not taken for a jump.
-    usual = max(np.median(np.abs(jumps)) / 0.67, fit.noise[0] * np.sqrt(2 * span))
-    return int(fit.rows[at + span]) if abs(jumps[at]) > threshold(count // span) * usual else None
+        return []
+    level, leaps = diary.effects[fit.rows, 0], fit.residuals[:, 0] / fit.noise[0]
+    span = min(_LEVEL_ROWS, len(level) // 6)
+    found: list[int] = []
+    for at in np.argsort(-np.abs(leaps))[:_MOST_LEAPS].tolist():
+        before, after = level[max(at - span, 0) : at], level[at : at + span]
+        if abs(leaps[at]) < 3 or min(len(before), len(after)) < 5:
+            continue
+        spread = np.sqrt((before.var() + after.var()) / 2)
+        is_new = all(abs(at - other) > span / 2 for other in found)
+        if is_new and np.sign(leaps[at]) * (after.mean() - before.mean()) > _JUMP * spread:
+            found.append(at)
+    return [int(fit.rows[at]) for at in found]
 
 
 def placebo_shift(diary: Diary, horizon: int) -> tuple[int, str]:
     """How far events are moved, in steps and in words: whole cycles, so that habits stay."""
-    length = len(diary)
+    length = int(np.median(diary.lengths))
     if diary.step is not None:
         for days, unit in ((7, "weeks"), (1, "days")):
             cycle = days / diary.step
-            shift = round(cycle * np.ceil(max(2 * horizon, 1) / cycle))
-            if cycle >= 1 and 3 * shift <= length:
+            shift = round(cycle * np.ceil((horizon + 1) / cycle))
+            if cycle >= 1 and 2 * shift <= length:
                 return shift, f"whole {unit}"
     causes = centred(diary.causes[:20_000, :_PLACEBO_COLUMNS]).astype(float)
     power = np.abs(np.fft.rfft(causes / (causes.std(axis=0) + 1e-100), 2 * len(causes), 0)) ** 2
@@ -166,3 +185,20 @@ def unlike_amounts(diary: Diary, fit: Regression, windows: Sequence[Window]) -> 
 def _least_p(series: Reals, fit: Regression, windows: Sequence[Window]) -> Floats:
     z = np.divide(*fit.probe(np.hstack([in_window(series, w, fit.rows) for w in windows])))
     return np.asarray(len(windows) * two_sided(z).reshape(len(windows), -1, z.shape[1]).min(axis=0))
+
+
+def have_own_habits(diary: Diary) -> bool:
+    """Whether causes repeat a day or a week later, beyond the hours that all subjects share."""
+    if diary.clock is None or diary.step is None or diary.step > 1:
+        return False
+    cycle = max(round(1 / diary.step), 2) if diary.step < 1 else 7
+    slots = np.rint(diary.clock / diary.step).astype(int) % cycle
+    left = centred(diary.causes[:, :_PLACEBO_COLUMNS])
+    for column in left.T:
+        column -= (np.bincount(slots, column) / np.maximum(np.bincount(slots), 1))[slots]
+    later = np.flatnonzero(diary.ages[:-1] > cycle)
+    # Against the steps on either side, so that a subject's own rate is no habit.
+    peaks = left[later - cycle] - (left[later - cycle - 1] + left[later - cycle + 1]) / 2
+    products = left[later] * peaks
+    z = products.sum(axis=0) / (np.linalg.norm(products, axis=0) + 1e-100)
+    return bool(z.max() > 1.5 * threshold(len(z)))

@@ -61,15 +61,17 @@ def fit_responses(
     for _ in range(_MOST_FITS if fit is None else 0):
         lags, rows = choose_lags(diary, windows, lasting, with_own=not task.own_causes)
         lags = replace(lags, muted=muted)
+        for at in shifts:  # these rows have their past at the old level
+            rows = rows[(rows < at) | (rows > at + max(lags.own, default=0))]
         if len(rows) < 2:
             return Responses.unknown(causes, len(task.spans), diary.effects.shape[1]), None
-        baseline = choose_baseline(diary, rows, len(rows) - causes * len(lags.spans), shifts)
+        baseline = choose_baseline(diary, lags, rows, shifts)
         matrix, effects = lagged(diary, lags, rows), diary.effects.shape[1]
         fit = regress(matrix, effects, rows, diary.subjects[rows], baseline, part(progress, 0, 0.5))
 
-        before = (lasting, len(windows), len(shifts))
-        if (shift := checks.level_shift(fit)) is not None and shift not in shifts:
-            shifts.append(shift)
+        before = (lasting, len(windows))
+        if jumps := checks.level_shifts(diary, fit):
+            shifts += jumps
             continue
         lasting = max(lasting, checks.lasting(diary, lags, fit, reach))
         if lags.own and lags.spans[0].start > 0 and fit.noise[0]:
@@ -77,7 +79,7 @@ def fit_responses(
             prompted = tuple(np.flatnonzero(is_prompted).tolist())
             if (acts := goes_with & ~is_prompted).any():
                 windows, muted = [Window(0, 0), *windows], tuple(np.flatnonzero(~acts).tolist())
-        if before == (lasting, len(windows), len(shifts)):
+        if before == (lasting, len(windows)):
             break
     assert fit is not None
 

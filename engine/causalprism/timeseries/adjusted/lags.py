@@ -80,7 +80,7 @@ def _blanks_follow_events(diary: Diary, reach: int) -> bool:
     lags = range(min(reach, len(blank) - 1, 48) + 1)
     kept = np.array([~blank[lag:] @ weights[: len(blank) - lag] for lag in lags])
     kept /= weights.sum(axis=0) + 1e-100
-    usual = np.median(kept, axis=0).clip(min=1 - blank.mean())
+    usual = np.median(kept, axis=0).clip(1 - blank.mean(), 1)
     chance = 4 * np.sqrt(usual * (1 - usual) / np.maximum(counts, 1))
     return bool((usual - kept.min(axis=0) > np.maximum(usual / 4, chance))[counts >= 10].any())
 

@@ -41,7 +41,7 @@ def pairwise_p(plan: Plan, outcomes: Sequence[Outcome], alpha: Floats) -> tuple[
     diary = replace(plan.diary, causes=scores, effects=np.where(is_gap, np.nan, effects))
     windows = [window._replace(start=max(window.start, 1)) for window in task.windows]
     lags, rows = choose_lags(diary, windows, max(window.end for window in windows), with_own=False)
-    baseline = choose_baseline(diary, rows, len(rows), ())
+    baseline = choose_baseline(diary, lags, rows, ())
     fit = regress(lagged(diary, lags, rows), len(at), rows, diary.subjects[rows], baseline)
 
     cause_loadings = np.asarray(causes.T @ scores / len(scores), float)

@@ -1,8 +1,8 @@
 """Many short series in one regression, each with a level of its own.
 
 Subtracting each subject's mean would tie a row's noise to the lagged values of later rows, and
-bias every coefficient by about 1 ÷ the length (Nickell 1981). So a row is compared with the mean
-of the rows after it (Arellano and Bover 1995), and its instruments hold only what came before it.
+bias every coefficient by about 1 ÷ the length. So a row is compared with the mean of the rows
+after it (forward orthogonal deviations), and its instruments hold only what came before it.
 """
 
 import numpy as np

@@ -19,6 +19,7 @@ from causalprism.timeseries.significance import stretch_length
 
 _MOST_BLOCKS = 200
 _FEWEST_BLOCKS = 12
+_FEW_ROWS = 50
 _DEPENDENT = 1e-9
 """A column of which the others leave a smaller share of the squares is a function of them."""
 
@@ -77,7 +78,9 @@ class Regression:
             variance *= len(self.rows) / max(self.spare, 1)
         even = np.outer(mass, self.noise**2)
         # If a rare effect happens to stay flat after every event, the residuals there say nothing.
-        variance = np.maximum(variance * (1 + 1 / freedom)[:, None], even / 2)
+        # Few rows can say little of how even the noise is.
+        least = even * min(0.5 + _FEW_ROWS / len(self.rows), 1)
+        variance = np.maximum(variance * (1 + 1 / freedom)[:, None], least)
         return np.sqrt(variance) * sizes, freedom
 
     def probe(self, columns: Reals) -> tuple[Floats, Floats]:

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from causalprism.phrases import listing, plural
+from causalprism.timeseries.adjusted.checks import have_own_habits
 from causalprism.timeseries.adjusted.preparation import Plan
 from causalprism.timeseries.adjusted.subjects import Outcome
 from causalprism.timeseries.result import Placebo
@@ -110,11 +111,26 @@ def doubts(
     accounts = [
         (task, a) for (_, task), o in zip(plan.tasks, outcomes, strict=True) for a in o.accounts
     ]
-    if any(a.residuals.any() and not (a.lags.own or task.own_causes) for task, a in accounts):
+    noisy = [
+        account for task, account in accounts if not task.own_causes and account.residuals.any()
+    ]
+    if any(not a.lags.own or (a.prompted and a.lags.own[0] > 1) for a in noisy):
         found.append(
-            "Too few readings follow one another to adjust for the effect's own past. If events "
-            "were prompted by it, as doses are by a high reading, their impacts are wrong. Fewer "
-            "windows or causes, or a longer step, may help."
+            "Too few readings follow one another to adjust fully for the effect's own past. If it "
+            "prompts events, as a high reading prompts a dose, their impacts are wrong. Fewer "
+            "windows or causes may help."
+        )
+    placement = series.timeline.placement
+    if any(a.prompted for a in noisy) and len(placement.rows) >= 2 * placement.size:
+        found.append(
+            "The effect prompts events, and each step averages readings from before and after "
+            "them, which biases their impacts. Use a step as short as that of the readings."
+        )
+    is_pooled = len(plan.diary.starts) > 1 and not all(o.fitted_alone for o in outcomes)
+    if noisy and is_pooled and have_own_habits(plan.diary):
+        found.append(
+            "The subjects keep different habits, and their series are too short to give each a "
+            "cycle of its own. If their cycles differ too, the impacts are wrong."
         )
     alone = [at[0] for at, task in plan.tasks if not task.own_causes][:20]
     for at in alone:

@@ -19,7 +19,7 @@ from causalprism.timeseries.adjusted.responses import TOO_FEW, Responses
 from causalprism.timeseries.adjusted.subjects import Outcome, fit_subjects
 from causalprism.timeseries.candidates import Candidates, Cause, list_causes, no_complete_windows
 from causalprism.timeseries.caveats import Caveats
-from causalprism.timeseries.events import BLANK
+from causalprism.timeseries.events import BLANK, UNKNOWN
 from causalprism.timeseries.paper.result import PaperImpacts, solve_paper
 from causalprism.timeseries.result import Estimates, Impacts
 from causalprism.timeseries.series import Series, reference_notes
@@ -53,7 +53,9 @@ class AdjustedImpacts(Impacts):
         ]
         # The paper's method may have added a state for the blanks.
         mine = {(cause.variable, cause.state) for cause in self.causes}
-        own = [c.state != BLANK or (c.variable, c.state) in mine for c in paper.causes]
+        own = [
+            c.state not in (BLANK, UNKNOWN) or (c.variable, c.state) in mine for c in paper.causes
+        ]
         return np.asarray(paper.estimates.alpha[own] / np.array(units)[:, None])
 
     def responses(self, effect: str | None = None) -> pd.DataFrame:

@@ -1,7 +1,7 @@
 """The mean response over subjects, with an interval that counts how much they differ.
 
 Long series are each fitted alone, with their own past and calendar, and the mean's error is that
-of a one-sample t-test (Ibragimov and Müller 2010). Short ones share a regression.
+of a one-sample t-test. Short ones share a regression.
 """
 
 from collections.abc import Sequence
@@ -14,7 +14,8 @@ from causalprism.timeseries.adjusted.diary import Diary
 from causalprism.timeseries.adjusted.estimator import Account, Task, fit_responses
 from causalprism.timeseries.adjusted.responses import Responses
 
-_LEAST_ROWS = 200
+_LEAST_ROWS = 100
+_ROWS_PER_SUBJECT = 4
 _ROWS_PER_LAG = 10
 _LONG_SHARE = 0.8
 """Subjects are fitted alone if those who are long enough hold this share of the readings."""
@@ -31,7 +32,9 @@ def fit_subjects(diary: Diary, task: Task, progress: Progress) -> Outcome:
     readings = np.add.reduceat(~np.isnan(diary.effects).all(axis=1), diary.starts, dtype=int)
     lags = diary.causes.shape[1] * min(max(window.end for window in task.windows), 24)
     # A fit has a bias of about 1 ÷ its length, and the mean of very many would show it.
-    is_long = readings >= max(_LEAST_ROWS, _ROWS_PER_LAG * lags, 10 * len(readings))
+    # It falls mostly on the effect's own past, which matters if that is among the causes.
+    per_subject = _ROWS_PER_SUBJECT * (50 if task.own_causes else 1)
+    is_long = readings >= max(_LEAST_ROWS, _ROWS_PER_LAG * lags, per_subject * len(readings))
     if len(readings) == 1 or readings[is_long].sum() < _LONG_SHARE * readings.sum():
         found, account = fit_responses(diary, task, progress)
         return Outcome(found, [account] if account else [], 0)

@@ -131,8 +131,9 @@ def _setting_up(design: Design, equations: Equations) -> Iterator[Step]:
     yield Step(
         "system",
         "Set up A·α = B",
-        "Each cause gives one equation: its apparent impact B, which is its shift scaled to one "
-        "event, is its own impact plus a share of every other, and A holds those shares.",
+        "Each cause gives one equation: its apparent impact B, the shift scaled to one event, is "
+        "its own impact plus a share of every other. A holds those shares, counted from how "
+        "windows overlap.",
     )
 
 
