@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 
 import causalprism as cp
-from benchmarks.harness import PUBLIC_DATA, has_public_data, print_table
+from benchmarks.harness import PUBLIC_DATA, has_public_data, print_table, run_parts, scaled
 from causalprism.model.mixture import NO_INTERVENTION
 
 Draw = Callable[..., tuple[cp.Network, cp.Mixture]]
@@ -208,21 +208,10 @@ def cpu_seconds(work: Callable[[], object]) -> float:
     return min(timeit.repeat(work, timer=time.process_time, number=1, repeat=2))
 
 
-def scaled(count: int, options: argparse.Namespace) -> int:
-    return max(round(count * options.scale), 2)
-
-
 def main() -> None:
-    in_order = (protocol, unequal, published, unperturbed, sachs, speed)
-    parts = {part.__name__: part for part in in_order}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("networks", nargs="*", type=Path, help="more BIF files")
-    parser.add_argument("--only", choices=parts, action="append", help="run just this part")
-    parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--scale", type=float, default=1, help="multiplies the numbers of runs")
-    options = parser.parse_args()
-    for name in options.only or parts:
-        parts[name](options)
+    run_parts(parser, protocol, unequal, published, unperturbed, sachs, speed)
 
 
 if __name__ == "__main__":

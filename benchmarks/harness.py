@@ -1,5 +1,6 @@
 """Timing, tables and data that the benchmarks share."""
 
+import argparse
 import time
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
@@ -29,6 +30,23 @@ def has_public_data(needed_for: str) -> bool:
 def print_table(title: str, rows: Iterable[Mapping[str, object]]) -> None:
     table = pd.DataFrame(list(rows)).to_string(index=False, float_format="{:.3g}".format, na_rep="")
     print(f"{title}\n{table}\n", flush=True)
+
+
+def run_parts(
+    parser: argparse.ArgumentParser, *parts: Callable[[argparse.Namespace], None]
+) -> None:
+    """Run the parts of a benchmark that the command line names, or else all of them."""
+    named = {part.__name__: part for part in parts}
+    parser.add_argument("--only", choices=named, action="append", help="run just this part")
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--scale", type=float, default=1, help="multiplies the numbers of runs")
+    options = parser.parse_args()
+    for name in options.only or named:
+        named[name](options)
+
+
+def scaled(count: int, options: argparse.Namespace) -> int:
+    return max(round(count * options.scale), 2)
 
 
 def seconds_in_turns(*works: Callable[[], object], budget: float = 6) -> list[float]:

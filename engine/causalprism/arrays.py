@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Reals = NDArray[np.floating[Any]]
 """Floats of either precision."""
+Singles = NDArray[np.float32]
 Integers = NDArray[np.integer[Any]]
 Booleans = NDArray[np.bool_]
 Codes = NDArray[np.uint8]

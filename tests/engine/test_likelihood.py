@@ -126,7 +126,9 @@ class TestIntervals:
         variance = f * (1 - f) / rows + (1 - weight) ** 2 * p * (1 - p) / baseline_rows
         line = one_node(weight, baseline_rows, rows, p).to_frame().iloc[1]
         assert (line.target, line.weight) == ("do(X=on)", pytest.approx(weight, abs=1e-3))
-        assert line.high - line.low == pytest.approx(2 * 1.96 * variance**0.5 / (1 - p), rel=0.01)
+        assert line.weight - line.low == pytest.approx(1.96 * variance**0.5 / (1 - p), rel=0.01)
+        # A lone node could as well have been pushed softly in every row.
+        assert line.high == 1
 
     def test_the_interval_allows_for_a_target_that_is_too_weak_to_report(self):
         result = one_node(0.03, 4000)  # 2.9 standard errors
@@ -227,7 +229,7 @@ class TestChecks:
         rows = [cp.sample(CHAIN, rows=2000, seed=seed) for seed in (1, 2)]
         found = check(cp.disentangle(graph, rows[0], baseline=rows[1]), "Graph")
         assert not found.passed
-        assert "B with C" in found.sentence
+        assert "B → C was added" in found.sentence
 
     def test_an_effect_that_cancels_over_the_other_parent_is_seen(self):
         coins = [cp.Node(name, ["0", "1"], cpd=[0.5, 0.5]) for name in "AB"]
@@ -241,11 +243,11 @@ class TestChecks:
     def test_a_state_seen_only_in_the_mixed_rows(self):
         baseline = cp.sample(CHAIN, rows=3000, seed=1).astype(str)
         mixed = cp.sample(CHAIN, rows=3000, seed=2).astype(str)
-        mixed.loc[:599, "B"] = "new"
+        mixed.loc[:599, "B"] = "9"
         result = cp.disentangle(CHAIN.graph, mixed, baseline=baseline)
-        assert result.mixture.targets == ({}, {"B": "new"})
+        assert result.mixture.targets == ({}, {"B": "9"})
         assert result.mixture.weights == pytest.approx((0.8, 0.2), abs=0.005)
-        assert "B=new" in check(result, "States").sentence
+        assert "B=9" in check(result, "States").sentence
         assert "In 20% of the mixed rows" in check(result, "Parent settings").sentence
 
     def test_one_impossible_row_gets_a_target_and_a_warning(self):
@@ -288,7 +290,7 @@ class TestRunning:
     def test_it_loads_no_slow_package(self):
         script = (
             "import sys, causalprism.mixtures.likelihood\n"
-            "print(sorted({'scipy', 'pgmpy', 'joblib'} & set(sys.modules)))"
+            "print(sorted({'scipy.stats', 'pgmpy', 'joblib'} & set(sys.modules)))"
         )
         assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"
 
@@ -346,4 +348,4 @@ class TestPublicData:
         block = cells.index // 600 + 1
         result = cp.disentangle(graph, cells[block == 3], baseline=cells[block.isin([2, 7, 9])])
         assert result.node_shares().set_index(["node", "state"]).share["Akt", "1"] >= 0.8
-        assert "strained" in check(result, "Graph").sentence
+        assert "links that the graph lacks" in check(result, "Graph").sentence

@@ -11,29 +11,29 @@ from scipy import optimize, special
 
 import causalprism as cp
 from causalprism.columns.experiment import observe
-from causalprism.mixtures.likelihood.fit import fit_weights
-from causalprism.mixtures.likelihood.joint import Joint
-from causalprism.mixtures.likelihood.price import Prices
-from causalprism.mixtures.likelihood.prior import choose_prior
-from causalprism.mixtures.likelihood.sample import thinned_counts, unwatched
-from causalprism.mixtures.likelihood.special import log_gamma
-from causalprism.mixtures.likelihood.tables import tabulate
-from causalprism.mixtures.likelihood.values import Values
+from causalprism.mixtures.likelihood.estimator import fit_baseline
+from causalprism.mixtures.likelihood.fit import Fit
+from causalprism.mixtures.likelihood.information import profiled
+from causalprism.mixtures.likelihood.mechanisms.family import Change, How
+from causalprism.mixtures.likelihood.mechanisms.prior import choose_prior
+from causalprism.mixtures.likelihood.objective import Prices
+from causalprism.mixtures.likelihood.sample import Distinct, thinned_counts
 from causalprism.mixtures.likelihood.weights import best_addition, nonnegative_minimum
 
 seeds = st.integers(0, 10**6)
 
 
+def coded(observations, target):
+    pairs = ((place, one) for place, one in enumerate(observations.variables) if one.name in target)
+    return frozenset(
+        Change(at, How.STATE, (one.states.index(target[one.name]),)) for at, one in pairs
+    )
+
+
 def fitted(observations, targets):
-    network, mixed, baseline = observations.network, observations.mixed, observations.baseline
-    sample, tables = tabulate(network, mixed, baseline, unwatched)
-    start = {sample.values.coded(target): 1 / len(targets) for target in targets}
-    return fit_weights(sample, tables, tables.start(sample), start).settled(within=1e-6)
-
-
-def test_log_gamma():
-    x = np.geomspace(1e-4, 1e9, 200)
-    assert log_gamma(x) == pytest.approx(special.gammaln(x), rel=1e-12, abs=1e-6)
+    sample = Distinct.of(observations.mixed, observations.variables).sample
+    start = {coded(observations, target): 1 / len(targets) for target in targets}
+    return Fit.of(fit_baseline(observations).mechanisms(sample), start).settled(within=1e-6)
 
 
 @given(seeds, st.integers(1, 12))
@@ -71,19 +71,19 @@ def test_the_evidence_is_close_to_the_exact_bayes_factor():
     mixed = pd.DataFrame({"X": ["on"] * 60 + ["off"] * 40})
     observations = observe(network, mixed, pd.DataFrame({"X": ["on"] * 30 + ["off"] * 70}))
     null, hit = fitted(observations, [{}]), fitted(observations, [{}, {"X": "on"}])
-    prior, weight, k = hit.tables.pseudo[0], hit.weights[1], np.arange(61)
+    prior, weight, k = hit.mechanisms.tables.baseline[0] - 30, hit.weights[1], np.arange(61)
     natural = special.betaln(prior + 90 - k, prior + 110)
     labels = np.log(special.comb(60, k)) + k * math.log(weight) + (100 - k) * math.log1p(-weight)
     exact = special.logsumexp(natural + labels) - natural[0]
     assert hit.evidence - null.evidence == pytest.approx(exact, abs=0.1)
 
 
-def test_the_joint_model_gives_the_variance_of_two_proportions():
+def test_the_profiled_model_gives_the_variance_of_two_proportions():
     """One node, at π = 0: π = (f − p) / (1 − p), and both f and p are sample proportions."""
     network = cp.Network([cp.Node("X", ["on", "off"], cpd=[0.5, 0.5])])
     baseline = pd.DataFrame({"X": ["on"] * 300 + ["off"] * 700})
-    null = fitted(observe(network, pd.concat([baseline] * 20), baseline), [{}])
-    model = Joint(null, [null.sample.values.coded({"X": "on"})]).model
+    observations = observe(network, pd.concat([baseline] * 20), baseline)
+    model = profiled(fitted(observations, [{}]), [coded(observations, {"X": "on"})])
     variance = 0.3 * 0.7 * (1 / 1000 + 1 / 20_000) / 0.7**2
     assert model.covariance([0, 1])[1, 1] == pytest.approx(variance, rel=0.02)
 
@@ -98,10 +98,9 @@ def test_the_prior_finds_the_concentration_that_drew_the_cpd(strength):
 @given(seeds)
 def test_setting_one_more_node_always_costs_more(seed):
     network = cp.random_network(6, states=(2, 5), seed=seed)
-    values = Values(network)
-    prices = Prices(values, 1000)
-    chain = [frozenset(values.first[:size].tolist()) for size in range(7)]
-    assert (np.diff([prices.least(target, 1) for target in chain]) > 0).all()
+    prices = Prices([len(node.states) for node in network], 1000, [0] * 6)
+    chain = [frozenset(Change(node, How.STATE, (0,)) for node in range(size)) for size in range(7)]
+    assert (np.diff([prices.least(target, ()) for target in chain]) > 0).all()
 
 
 @given(seeds)

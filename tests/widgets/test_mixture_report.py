@@ -11,7 +11,7 @@ KNOCK_OUT = cp.example("knock-out")
 
 
 def result_of(mixture, network=KNOCK_OUT.network, **more):
-    return cp.Result(mixture=mixture, network=network, method="given", **more)
+    return cp.Result(mixture=mixture, graph=network.graph, network=network, method="given", **more)
 
 
 def test_the_matrix_holds_each_targets_states_weight_and_interval():
@@ -71,4 +71,4 @@ def test_the_sachs_cells_go_from_file_to_report_in_one_command(public_data, tmp_
     assert "Mek=1" in sections["Condition Mek"].select_one("tbody td").text
     for section in sections.values():
         assert len(section.select("cp-plot")) == 2
-        assert "The model is strained" in section.text
+        assert "links that the graph lacks" in section.text

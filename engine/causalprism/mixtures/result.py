@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from causalprism.model.graphs import Graph
 from causalprism.model.mixture import Mixture
 from causalprism.model.network import Network
 
@@ -17,8 +18,10 @@ class Result:
 
     mixture: Mixture
     method: str
-    network: Network
-    """The network that was used, with its estimated CPDs if there was a baseline."""
+    graph: Graph
+    """The graph that was used. The default method marks its edges as ``added`` and ``open``."""
+    network: Network | None
+    """With the estimated CPDs if there was a baseline. It is None unless all nodes have states."""
     intervals: tuple[tuple[float, float], ...] | None = None
     """A 95% interval for each weight, where the method gives one."""
     steps: tuple[Any, ...] = ()

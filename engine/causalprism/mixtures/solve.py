@@ -47,5 +47,4 @@ def solve(
         )
     from causalprism.mixtures.likelihood import estimate
 
-    observations = complete_categories(observations)
     return estimate(observations, seed=seed, resamples=resamples, progress=progress)

@@ -14,14 +14,15 @@ import numpy as np
 
 from causalprism.errors import InputError
 from causalprism.model import rounding
+from causalprism.model.changes import Change, effect_on
 from causalprism.model.network import Network
-from causalprism.phrases import assignments
+from causalprism.phrases import assignments, listing
 
 _MOST_SPELLED_OUT = 4
 
 
 class Target(dict[str, str]):
-    """The values that one do() sets, as a dict that cannot change and so can be a key."""
+    """Each node's new state or change, as a dict that cannot be edited and so can be a key."""
 
     def __hash__(self) -> int:  # type: ignore[override]
         return hash(frozenset(self.items()))
@@ -30,10 +31,19 @@ class Target(dict[str, str]):
         return Target, (dict(self),)
 
     def __str__(self) -> str:
-        return f"do({assignments(self)})" if self else "no intervention"
+        if self.is_hard:
+            return f"do({assignments(self)})" if self else "no intervention"
+        return self._leading(_MOST_SPELLED_OUT)
+
+    @property
+    def is_hard(self) -> bool:
+        """Whether it only sets nodes to states, as the paper's do() does."""
+        return not any(isinstance(value, Change) for value in self.values())
 
     def brief(self) -> str:
         """As ``str``, but a long target shows only its ends."""
+        if not self.is_hard:
+            return self._leading(2)
         if len(self) <= _MOST_SPELLED_OUT:
             return str(self)
         first, *between, last = (assignments({name: state}) for name, state in self.items())
@@ -46,6 +56,9 @@ class Target(dict[str, str]):
     def lifted(self, node: str, state: str) -> Target:
         """This target, setting one more node."""
         return Target({**self, node: state})
+
+    def _leading(self, most: int) -> str:
+        return listing((effect_on(*pair) for pair in self.items()), most=most)
 
     def _refuse(self, *args: object, **kwargs: object) -> NoReturn:
         raise TypeError("A Target cannot change; copy it with dict(target).")
@@ -86,10 +99,16 @@ class Mixture:
         return self._weights.get(Target(target), 0.0)
 
     def shares(self) -> dict[tuple[str, str], float]:
-        """For each node and state that some target sets, the share of rows in which it is set."""
+        """The share of rows in which each node is set to each state, or raised, or lowered."""
         shares: dict[tuple[str, str], float] = {}
         for target, weight in self:
-            for pair in target.items():
+            for node, value in target.items():
+                pair = (
+                    node,
+                    Change(value.direction, value.direction)
+                    if isinstance(value, Change)
+                    else value,
+                )
                 shares[pair] = min(shares.get(pair, 0.0) + weight, 1.0)
         return shares
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from causalprism.mixtures.result import Result
+from causalprism.model.graphs import topological_order
 from causalprism.model.mixture import Mixture, Target
 from causalprism.phrases import assignments
 from causalprism_widgets import palette
@@ -44,7 +45,7 @@ def target_matrix(result: Result, colours: Colours | None = None) -> Figure:
     every = list(result.mixture)
     shown = [every[place] for place in places]
     bounds = [result.intervals[place] for place in places] if result.intervals else None
-    nodes = _columns(result.network.order, shown)
+    nodes = _columns(topological_order(result.graph), shown)
     has_others = any(target.keys() - nodes for target, _ in shown)
     heads = [label(node, 14) for node in nodes] + ["others"] * has_others
     longest = min(14, max(map(len, heads)))
@@ -116,7 +117,10 @@ def condition_shares(results: Mapping[str, Result]) -> Figure:
         peaks |= {pair: max(share, peaks.get(pair, 0)) for pair, share in own.items()}
     if not peaks:
         return _sentence("No node was set in any condition.")
-    rank = {name: place for place, name in enumerate(next(iter(results.values())).network.order)}
+    rank = {
+        name: place
+        for place, name in enumerate(topological_order(next(iter(results.values())).graph))
+    }
     largest = sorted(peaks, key=lambda pair: -peaks[pair])[:_MOST_COLUMNS]
     pairs = sorted(largest, key=lambda pair: (rank[pair[0]], pair[1]))
     grid = [[own.get(pair, 0.0) for pair in pairs] for own in shares.values()]

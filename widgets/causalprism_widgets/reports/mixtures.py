@@ -20,8 +20,7 @@ def mixture_report(
     """The report of one result, or of each condition's. ``inputs`` and ``settings`` are listed."""
     view = ResultsView({"": results} if isinstance(results, Result) else results)
     first = next(iter(view.results.values()))
-    network = first.network
-    is_drawn = len(network) <= _MOST_NODES_DRAWN
+    is_drawn = len(first.graph) <= _MOST_NODES_DRAWN
     inputs = inputs or {"Data": "given in Python"}
     return page(
         "reports/mixtures.html",
@@ -29,7 +28,7 @@ def mixture_report(
         inputs=inputs,
         settings=settings or {"Method": first.method},
         view=view,
-        network=network,
-        graph=graphs.drawing(layered(network.graph), network.edges) if is_drawn else None,
+        network=first.network or (),
+        graph=graphs.drawing(layered(first.graph), first.graph.edges) if is_drawn else None,
         most_drawn=MOST_ROWS,
     )

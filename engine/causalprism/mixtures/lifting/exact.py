@@ -77,7 +77,9 @@ def _run(
     record = (Start(), *steps, finish)
     if finish.mixture is None:
         raise NotRecoverable(finish.explanation, record)
-    return LiftingResult(mixture=finish.mixture, method="exact", network=network, steps=record)
+    return LiftingResult(
+        mixture=finish.mixture, method="exact", graph=network.graph, network=network, steps=record
+    )
 
 
 def _judge(

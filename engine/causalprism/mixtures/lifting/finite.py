@@ -50,6 +50,7 @@ def disentangle_finite(
     return LiftingResult(
         mixture=found,
         method="lifting",
+        graph=network.graph,
         network=network,
         steps=(Start(), *steps, Finish(found, "estimated", explanation)),
         rows=mixed.total,

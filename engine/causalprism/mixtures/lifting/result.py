@@ -6,12 +6,14 @@ from typing import Any
 from causalprism.errors import InputError
 from causalprism.mixtures.lifting.steps import Finish, Lift, Step, finish_of
 from causalprism.mixtures.result import Result
+from causalprism.model.network import Network
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class LiftingResult(Result):
     """A mixture, with every step that led to it."""
 
+    network: Network
     steps: tuple[Step, ...]
 
     @property

@@ -1,22 +1,24 @@
 """Checks, in plain words, of what the estimate takes for granted."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import SupportsFloat
 
 import numpy as np
 
-from causalprism.arrays import Floats
-from causalprism.mixtures.likelihood.fit import Fit
-from causalprism.mixtures.likelihood.independence import Dependence
-from causalprism.mixtures.likelihood.tables import IMPOSSIBLE
+from causalprism.mixtures.likelihood.answer import Answer
+from causalprism.mixtures.likelihood.mechanisms.family import DRIFTS
+from causalprism.mixtures.likelihood.mechanisms.tables import IMPOSSIBLE, Tables
+from causalprism.mixtures.likelihood.propose import MOST_TARGETS
+from causalprism.mixtures.likelihood.rivals import Rival
+from causalprism.model.graphs import Graph
 from causalprism.model.mixture import Mixture
-from causalprism.model.network import Network
 from causalprism.phrases import listing, plural
 
 _FEW_ROWS = 100
-_MANY_TARGETS = 20
 _NOTABLE_SHARE = 0.05
 _STABLE = 0.5
+_LARGE_DRIFT = DRIFTS[-2]
 
 
 @dataclass(frozen=True)
@@ -25,34 +27,71 @@ class Check:
     """A short heading, the same whether it passes or not."""
     passed: bool
     sentence: str
+    is_news: bool = False
+    """Whether it is worth printing although it passed."""
 
 
-def independences(broken: Sequence[Dependence]) -> Check:
-    if not broken:
-        return Check("Graph", True, "The baseline agrees with the graph's independences.")
-    pairs = listing((f"{one.other} with {one.node}" for one in broken), most=4)
-    return Check(
-        "Graph",
-        False,
-        f"The model is strained: in the baseline, the graph does not explain the link of {pairs}. "
-        "An edge may be missing, or the baseline may itself be a mixture, so some targets may be "
-        "making up for the graph.",
+def all_checks(
+    answer: Answer, graph: Graph, is_learned: bool, rivals: Sequence[Rival], copies: int
+) -> Iterator[Check]:
+    tables, has_baseline = answer.fit.mechanisms.tables, answer.baseline.sample is not None
+    if has_baseline and any(answer.baseline.is_linked):
+        yield _learned_graph(graph) if is_learned else _given_graph(graph)
+    if tables and has_baseline:
+        yield _states(answer, tables)
+        yield _settings(answer, tables)
+    elif tables:
+        yield _zeros(tables)
+    yield _drift(answer)
+    yield _rows(answer, copies)
+    yield _targets(answer, rivals)
+
+
+def steadiness(mixture: Mixture, stability: Sequence[float]) -> Check:
+    shaky = float(np.dot(mixture.weights, np.less(stability, _STABLE)))
+    if shaky <= _NOTABLE_SHARE:
+        return Check("Stability", True, "Most resamples find the same targets.")
+    sentence = (
+        f"{_percent(shaky).capitalize()} of the weight is on targets that most resamples do not "
+        "find. More rows would settle them."
     )
+    return Check("Stability", False, sentence)
 
 
-def coverage(fit: Fit, network: Network) -> tuple[Check, Check]:
-    """Whether the baseline shows the states, and the settings of parents, of the mixed rows."""
-    sample = fit.sample
-    mixed = sample.tally(np.arange(len(sample)), sample.counts, len(fit.tables.node))
-    return _unseen_states(fit, mixed), _unseen_settings(fit, network, mixed)
+def _edges(graph: Graph, mark: str) -> list[str]:
+    return [f"{a} → {b}" for a, b, marks in graph.edges(data=True) if marks[mark]]
 
 
-def _unseen_states(fit: Fit, mixed: Floats) -> Check:
-    tables, values = fit.tables, fit.sample.values
-    in_baseline = np.concatenate([prior.seen.any(axis=0) for prior in tables.priors])
-    in_mixed = np.bincount(tables.value, mixed, len(values)) > 0
-    new = ["=".join(values.pairs[value]) for value in np.flatnonzero(in_mixed & ~in_baseline)]
-    if not new:
+def _open_edges(graph: Graph) -> str:
+    edges = _edges(graph, "open")
+    return f" The data leave open the direction of {listing(edges, most=6)}." if edges else ""
+
+
+def _given_graph(graph: Graph) -> Check:
+    if not (added := _edges(graph, "added")):
+        return Check("Graph", True, "The baseline agrees with the graph.")
+    sentence = (
+        f"The baseline shows links that the graph lacks, so {listing(added, most=6)} "
+        f"{'were' if added[1:] else 'was'} added. Such a link may also come from a common cause "
+        f"that is not a column.{_open_edges(graph)}"
+    )
+    return Check("Graph", False, sentence)
+
+
+def _learned_graph(graph: Graph) -> Check:
+    sentence = f"A graph of {plural(len(graph.edges), 'edge')} was learned.{_open_edges(graph)}"
+    return Check("Graph", True, sentence, is_news=True)
+
+
+def _states(answer: Answer, tables: Tables) -> Check:
+    variables, cells = answer.baseline.variables, tables.cells
+    in_baseline = np.concatenate([answer.baseline.prior(one).frequencies for one in cells.shapes])
+    is_new = (cells.by_value(tables.uses.shown) > 0) & (in_baseline == 0)
+    pairs = (
+        (variables[cells.values[at].node], cells.values[at].start[0])
+        for at in np.flatnonzero(is_new)
+    )
+    if not (new := [f"{variable.name}={variable.states[int(code)]}" for variable, code in pairs]):
         return Check("States", True, "The baseline shows every state that the mixed rows show.")
     sentence = (
         f"The baseline never shows {listing(new)}, which the mixed rows do, so it says nothing "
@@ -61,33 +100,44 @@ def _unseen_states(fit: Fit, mixed: Floats) -> Check:
     return Check("States", False, sentence)
 
 
-def _unseen_settings(fit: Fit, network: Network, mixed: Floats) -> Check:
-    tables, sample = fit.tables, fit.sample
-    unseen = tables.totals(tables.seen) == 0
-    rows = sum(
-        sample.counts[span] @ unseen[sample.cells[span]].any(axis=1) for span in sample.spans()
-    )
-    if not rows:
+def _settings(answer: Answer, tables: Tables) -> Check:
+    cells, sample = tables.cells, answer.fit.sample
+    priors = map(answer.baseline.prior, cells.shapes)
+    by_row = [
+        np.append(~one.seen[used].any(axis=1), False)
+        for one, used in zip(priors, cells.used, strict=True)
+    ]
+    unseen = np.concatenate([*by_row, [False]])[cells.setting]
+    if not unseen.any():
         sentence = "The baseline shows every setting of parents that the mixed rows show."
         return Check("Parent settings", True, sentence)
-    by_node = np.bincount(tables.node, mixed * unseen, len(network))
-    nodes = [network.names[node] for node in np.argsort(-by_node, kind="stable") if by_node[node]]
-    share = rows / sample.total
+    spans = sample.spans(len(cells.shapes))
+    share = (
+        sum(sample.counts[s] @ unseen[tables.uses.cells[s]].any(axis=1) for s in spans)
+        / sample.total
+    )
+    by_node = np.bincount(cells.node, tables.uses.shown * unseen)
+    worst = (
+        cells.shapes[at].node.variable for at in np.argsort(-by_node, kind="stable") if by_node[at]
+    )
+    nodes = listing((answer.baseline.variables[node].name for node in worst), most=4)
     sentence = (
         f"In {_percent(share)} of the mixed rows, the parents of a node have a setting that the "
-        f"baseline never shows (at {listing(nodes, most=4)}). There its CPD is learnt from the "
-        "mixed rows."
+        f"baseline never shows (at {nodes}). There its CPD is learnt from the mixed rows."
     )
     return Check("Parent settings", bool(share < _NOTABLE_SHARE), sentence)
 
 
-def impossible_rows(fit: Fit) -> Check:
+def _zeros(tables: Tables) -> Check:
     """With known CPDs: rows that only an intervention can explain."""
-    sample, rows = fit.sample, 0.0
-    for span in sample.spans():
-        is_impossible = fit.cpds.surprise[span] > -np.log(2 * IMPOSSIBLE)
-        rows += sample.counts[span] @ is_impossible.any(axis=1)
-    if not rows:
+    sample, is_zero = (
+        tables.uses.sample,
+        tables.baseline < 2 * IMPOSSIBLE * tables.cells.totals(tables.baseline),
+    )
+    spans = sample.spans(len(tables.nodes))
+    if not (
+        rows := sum(sample.counts[s] @ is_zero[tables.uses.cells[s]].any(axis=1) for s in spans)
+    ):
         return Check("Zeros", True, "Every row is possible under the CPDs.")
     sentence = (
         f"The CPDs give probability 0 to {_percent(rows / sample.total)} of the rows, so those are "
@@ -97,31 +147,52 @@ def impossible_rows(fit: Fit) -> Check:
     return Check("Zeros", False, sentence)
 
 
-def enough_rows(fit: Fit) -> Check:
-    sizes = {"mixed row": fit.sample.total, "baseline row": fit.tables.baseline_rows}
-    few = [plural(round(rows), name) for name, rows in sizes.items() if rows < _FEW_ROWS]
-    if not few:
-        return Check("Rows", True, "There are enough rows to find the heavier targets.")
-    return Check("Rows", False, f"With only {listing(few)}, even a heavy target can go unnoticed.")
+def _drift(answer: Answer) -> Check:
+    if not (drift := answer.fit.mechanisms.drift):
+        return Check("Drift", True, "Where no target acts, the mixed rows agree with the baseline.")
+    is_large = bool(drift >= _LARGE_DRIFT)
+    sentence = (
+        f"Many nodes differ {'widely' if is_large else 'a little'} from the baseline in all rows "
+        f"alike, as two batches do. This was taken as drift (of size {drift:g}), and not as an "
+        "intervention."
+    )
+    if is_large:
+        sentence += " Only strong changes stand out from it, so use a baseline from the same batch."
+    return Check("Drift", not is_large, sentence, is_news=True)
 
 
-def simplicity(mixture: Mixture, stability: Sequence[float] | None) -> Check:
-    """Any distribution is some mixture, so a good fit means little unless the mixture is simple."""
-    cause = "That is what a wrong graph or a soft intervention looks like, or too few rows."
-    if len(mixture) > _MANY_TARGETS:
-        sentence = f"The model is strained: it needs {len(mixture):,} targets or more. {cause}"
+def _rows(answer: Answer, copies: int) -> Check:
+    sizes = {"mixed row": answer.fit.sample.total, "baseline row": answer.baseline.rows}
+    repeated = f"Every row occurs {copies} times, and counts once. " * (copies > 1)
+    if few := [plural(round(rows), name) for name, rows in sizes.items() if rows < _FEW_ROWS]:
+        sentence = f"{repeated}With only {listing(few)}, even a heavy target can go unnoticed."
+        return Check("Rows", False, sentence)
+    sentence = f"{repeated}There are enough rows to find the heavier targets."
+    return Check("Rows", True, sentence, is_news=copies > 1)
+
+
+def _targets(answer: Answer, rivals: Sequence[Rival]) -> Check:
+    fit, count = answer.fit, sum(bool(one.sizes) for one in answer.components)
+    if len(fit.targets) >= MOST_TARGETS:
+        sentence = f"The search stops at {MOST_TARGETS} targets, and the rows may hold more."
         return Check("Targets", False, sentence)
-    if stability is not None:
-        shaky = float(np.dot(mixture.weights, np.less(stability, _STABLE)))
-        if shaky > _NOTABLE_SHARE:
+    for rival in rivals:
+        if rival.why == "light targets" and (share := 1 - rival.weights.sum()) > _NOTABLE_SHARE:
             sentence = (
-                f"The model is strained: {_percent(shaky)} of the weight is on targets that most "
-                f"resamples do not find. {cause}"
+                f"Many nodes differ slightly from the baseline. Targets too light to name may have "
+                f"hit up to {_percent(share)} of the rows, which count here as no intervention. "
+                "More rows would tell."
             )
             return Check("Targets", False, sentence)
-    interventions = plural(sum(map(bool, mixture.targets)), "intervention")
-    return Check("Targets", True, f"The rows are explained by {interventions}.")
+    sentence = f"The rows are explained by {plural(count, 'intervention')}."
+    untouched = [place for one in answer.components if not one.sizes for place in one.members]
+    if (share := sum(fit.weights[place] for place in untouched if fit.targets[place])) >= 0.01:
+        sentence += (
+            f" Another {_percent(share)} form groups that the baseline has too, or that drift "
+            "explains. They count as untouched."
+        )
+    return Check("Targets", True, sentence)
 
 
-def _percent(share: float) -> str:
-    return f"{share:.0%}" if share >= 0.01 else "under 1%"
+def _percent(share: SupportsFloat) -> str:
+    return f"{float(share):.0%}" if float(share) >= 0.01 else "under 1%"

@@ -1,102 +1,118 @@
-"""Finding the targets that CPDs from a small baseline have absorbed.
+"""Judging new targets with the mechanisms free to move, and keeping the near misses.
 
-The other steps judge a new target under the present CPDs. Where those rest mostly on the mixed
-rows they can imitate a target almost perfectly, so here each is judged with the CPDs free to move.
+The other steps judge a new target under the present mechanisms. Those were fitted without it, and
+have absorbed part of its effect: nearly all of it, if the baseline is small.
 """
 
 import heapq
 from collections.abc import Iterator
 from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 
-from causalprism.arrays import Floats
-from causalprism.mixtures.likelihood.fit import Fit, fit_weights
-from causalprism.mixtures.likelihood.joint import Joint, is_affordable
-from causalprism.mixtures.likelihood.price import Prices
-from causalprism.mixtures.likelihood.simplify import merit, prune, simplify
-from causalprism.mixtures.likelihood.values import EMPTY, Coded
+from causalprism.mixtures.likelihood.beam import Beam
+from causalprism.mixtures.likelihood.fit import Fit
+from causalprism.mixtures.likelihood.information import additions, profiled
+from causalprism.mixtures.likelihood.mechanisms.family import (
+    EMPTY,
+    Changes,
+    by_node,
+    hard_part,
+    is_soft,
+)
+from causalprism.mixtures.likelihood.mechanisms.together import Mechanisms
+from causalprism.mixtures.likelihood.objective import Prices
+from causalprism.mixtures.likelihood.simplify import prune, simplify
+from causalprism.mixtures.likelihood.weights import Quadratic
 
-_MOST_TARGETS = 32
-_MOST_NEIGHBOURS = 256
-_WIDTH = 12
+_WORK = 2**17
+"""Rows × targets that are judged at once."""
+_FEWEST, _MOST = 8, 256
 _MOST_TRIALS = 4
 _MOST_ROUNDS = 8
-_BENEFIT_OF_DOUBT = 0.35
 _NEAR_MISS = 2.0
-_SIGNIFICANT = 1.92
-"""Half the 95% point of χ² with one degree of freedom."""
-_PLAUSIBLE = 3.0
-"""In nats: odds of 1 to 20."""
+_RIDGE = 10
+_PLAUSIBLE = 4.0
+"""In nats: odds of about 1 to 50."""
 
 
-def polished(fit: Fit, prices: Prices) -> tuple[Fit, list[Fit]]:
-    """``fit`` with the absorbed targets that pay, and the rivals that the data do not rule out."""
+class Polished(NamedTuple):
+    fit: Fit
+    model: Quadratic
+    """Of the fit's weights first, with all else profiled out."""
+    near_misses: list[Fit]
+    """Fits with one target more, which the data do not rule out."""
+
+
+def polished(fit: Fit, prices: Prices, start: Mechanisms | None = None) -> Polished:
+    """``fit`` with the absorbed targets that pay. From ``start`` it also tries many at once."""
     for _ in range(_MOST_ROUNDS):
-        if len(fit.targets) > _MOST_TARGETS or not is_affordable(fit):
-            break
-        rivals = []
-        for trial in _trials(fit, prices):
+        others = _neighbours(fit) if start else _likeliest(fit)
+        model, near_misses = profiled(fit, others), []
+        for trial in _trials(fit, prices, model, others, start):
             best = trial
-            if merit(trial, prices) > merit(fit, prices) - _NEAR_MISS:
-                best = simplify(trial, prices)
-            if set(best.targets) != set(fit.targets) and merit(best, prices) > merit(fit, prices):
+            if prices.merit(trial) > prices.merit(fit) - _NEAR_MISS:
+                best = simplify(trial, prices, is_strict=not fit.is_soft)
+            if set(best.targets) != set(fit.targets) and prices.merit(best) > prices.merit(fit):
                 fit = best.settled(within=0.02)
                 break
-            is_likelier = trial.evidence > fit.evidence + _SIGNIFICANT
-            if is_likelier or merit(trial, prices) > merit(fit, prices) - _PLAUSIBLE:
-                rivals.append(trial)
+            is_plausible = prices.merit(trial) > prices.merit(fit) - _PLAUSIBLE
+            if is_plausible and prices.breaches(trial.targets) <= prices.breaches(fit.targets):
+                near_misses.append(trial)
         else:
-            return fit, rivals
-    return fit, []
+            return Polished(_along_the_ridge(fit, model), model, near_misses)
+    return Polished(fit, profiled(fit), [])
 
 
-def _trials(fit: Fit, prices: Prices) -> Iterator[Fit]:
-    """The fits with one more target that promise most, and then one that may have several."""
+def _along_the_ridge(fit: Fit, model: Quadratic) -> Fit:
+    """Sweeps crawl where weights and mechanisms can trade places, so the last step is Newton's."""
+    size = len(fit.targets)
+    free, fixed = (one.covariance(list(range(size))).diagonal() for one in (model, fit.model()))
+    if not (free > _RIDGE * fixed).any():
+        return fit
+    held = Fit.of(fit.mechanisms.refitted(fit.held, fit.targets), fit.mixture, is_held=True)
+    step = np.linalg.lstsq(model.curvature[:size, :size], held.model().slope)[0]
+    if (fit.weights + step).min() <= 0:
+        return fit
+    moved = fit.moved(dict(zip(fit.targets, fit.weights + step, strict=True)))
+    return moved if moved.targets == fit.targets and moved.evidence > fit.evidence else fit
+
+
+def _trials(
+    fit: Fit, prices: Prices, model: Quadratic, others: list[Changes], start: Mechanisms | None
+) -> Iterator[Fit]:
     size, price = len(fit.targets), prices.total(fit.targets)
-    heaviest = sorted(fit.targets, key=fit.mixture.__getitem__, reverse=True)
-    joint = Joint(fit, _neighbours(fit, [EMPTY, *heaviest]))
-    best = _likeliest(joint, _additions(joint)[1])
-    joint = Joint(fit, list(dict.fromkeys([*best, *_neighbours(fit, best)])))
-    steps, gains = _additions(joint)
+    steps, gains = additions(model, size)
     hopes = {}
-    for index in np.flatnonzero(gains > 0.5).tolist():
+    for index in np.flatnonzero(gains > 0.3).tolist():
         staying = compress(fit.targets, steps[index, :size] > -0.75 * fit.weights)
-        extra = prices.total([*staying, joint.targets[size + index]]) - price
-        if gains[index] > _BENEFIT_OF_DOUBT * extra:
-            hopes[index] = gains[index] - extra
+        if (hope := gains[index] + price - prices.total([*staying, others[index]])) > -_PLAUSIBLE:
+            hopes[index] = hope
     for index in heapq.nlargest(_MOST_TRIALS, hopes, hopes.__getitem__):
-        yield joint.moved(0.95 * steps[index]).settled()
-    # Some targets pay only together, and the baseline's own CPDs have absorbed none of them.
-    start = dict.fromkeys([EMPTY, *_likeliest(joint, gains)], 0.0) | fit.mixture
-    afresh = fit_weights(fit.sample, fit.tables, fit.tables.start(fit.sample), start)
-    yield simplify(prune(afresh.settled(), prices, 1.0), prices)
+        weights = model.weights + 0.9 * steps[index]
+        pairs = zip([*fit.targets, *others], weights.tolist(), strict=True)
+        yield fit.moved({target: weight for target, weight in pairs if weight > 0}).settled()
+    if start:
+        # Some targets pay only together, and the baseline's own CPDs have absorbed none of them.
+        best = [others[index] for index in np.argsort(-gains, kind="stable")[:24]]
+        afresh = Fit.of(start, dict.fromkeys([EMPTY, *best], 0.0) | fit.mixture)
+        yield simplify(prune(afresh.settled(), prices, 1.0), prices, is_strict=True)
 
 
-def _additions(joint: Joint) -> tuple[Floats, Floats]:
-    """For each new target, the best change of all weights if it alone is added, and its gain."""
-    model, weights = joint.model, joint.fit.weights
-    size = len(weights)
-    own, ties = model.curvature[:size, :size], model.curvature[:size, size:]
-    given_up = np.linalg.lstsq(own, ties)[0]
-    slopes = np.maximum(model.slope[size:] - model.slope[:size] @ given_up, 0)
-    curvatures = np.maximum(model.curvature.diagonal()[size:] - (ties * given_up).sum(axis=0), 1e-9)
-    # A step ends where it has used up the weight of some other target.
-    room = 1 / np.maximum((given_up / weights[:, None]).max(axis=0), 1)
-    added = np.minimum(slopes / curvatures, room)
-    steps = np.hstack([-given_up.T, np.eye(len(added))]) * added[:, None]
-    return steps, added * (slopes - added * curvatures / 2)
+def _likeliest(fit: Fit) -> list[Changes]:
+    near = Beam(fit, is_shallow=True).near if fit.mechanisms.tables else {}
+    new = [target for target in near if target not in fit.targets and not is_soft(target)]
+    return heapq.nlargest(_FEWEST, new, near.__getitem__)
 
 
-def _likeliest(joint: Joint, gains: Floats) -> list[Coded]:
-    others = joint.targets[len(joint.fit.targets) :]
-    return [others[index] for index in np.argsort(-gains, kind="stable")[:_WIDTH].tolist()]
-
-
-def _neighbours(fit: Fit, targets: list[Coded]) -> list[Coded]:
-    """The targets outside ``fit`` that set one node more or fewer than one of ``targets``."""
-    values, near = fit.sample.values, {EMPTY: None}
-    for target in targets:
-        free = np.flatnonzero(~values.sets(target)[values.node]).tolist()
-        near |= dict.fromkeys(target ^ {value} for value in [*sorted(target), *free])
-    return [target for target in near if target not in fit.targets][:_MOST_NEIGHBOURS]
+def _neighbours(fit: Fit) -> list[Changes]:
+    """The targets outside ``fit`` that set one node more or fewer than one of its own."""
+    tables, near = fit.mechanisms.tables, dict.fromkeys(_likeliest(fit))
+    assert tables is not None
+    for target in [EMPTY, *sorted(fit.targets, key=fit.mixture.__getitem__, reverse=True)]:
+        changed = by_node(target)
+        free = [change for change in tables.seeds if change.node not in changed]
+        near |= dict.fromkeys(target ^ {change} for change in [*hard_part(target), *free])
+    most = int(np.clip(_WORK // len(fit.sample), _FEWEST, _MOST))
+    return [target for target in near if target not in fit.targets][:most]

@@ -6,19 +6,21 @@ import numpy as np
 
 from causalprism.mixtures.likelihood.beam import Beam, Candidate
 from causalprism.mixtures.likelihood.fit import Fit
-from causalprism.mixtures.likelihood.price import Prices
-from causalprism.mixtures.likelihood.values import Coded
+from causalprism.mixtures.likelihood.mechanisms.family import Changes, is_soft
+from causalprism.mixtures.likelihood.objective import Prices
 from causalprism.mixtures.likelihood.weights import best_addition
+from causalprism.progress import pulse
 
 MOST_TARGETS = 128
 """Rows that need more are no simple mixture, and the search would only grow slow."""
 
 _MOST_NEW = 24
+_MOST_SOFT = 6
 _MOST_DOUBTFUL = 64
 _BENEFIT_OF_DOUBT = 0.6
 
 
-def propose(fit: Fit, prices: Prices, discount: float) -> dict[Coded, float]:
+def propose(fit: Fit, prices: Prices, discount: float) -> dict[Changes, float]:
     """New targets that may earn ``discount`` times their price, each with a first weight."""
     if (room := MOST_TARGETS - len(fit.targets)) <= 0:
         return {}
@@ -28,20 +30,22 @@ def propose(fit: Fit, prices: Prices, discount: float) -> dict[Coded, float]:
     doubtful = [t for t in beam.near if t not in chosen and t not in fit.targets]
     doubtful = heapq.nlargest(_MOST_DOUBTFUL, doubtful, key=beam.near.__getitem__)
     chosen |= _with_room_made(fit, prices, discount, doubtful)
-    return dict(list(chosen.items())[: min(2 * _MOST_NEW, room)])
+    spare = list(filter(is_soft, chosen))[_MOST_SOFT:]
+    kept = [(target, weight) for target, weight in chosen.items() if target not in spare]
+    return dict(kept[: min(2 * _MOST_NEW, room)])
 
 
 def _one_by_one(
     fit: Fit, prices: Prices, discount: float, found: list[Candidate]
-) -> dict[Coded, float]:
+) -> dict[Changes, float]:
     """Best first, each judged beside those already chosen, which may explain the same rows."""
     total, counts = fit.sample.total, fit.sample.counts
     lifted = np.ones(len(counts))
-    chosen: dict[Coded, float] = {}
-    for one in sorted(found, key=lambda one: prices.least(one.target, 1) - one.gain):
-        bar = discount * prices.least(one.target, len(fit.targets) + 1)
+    chosen: dict[Changes, float] = {}
+    for one in sorted(found, key=lambda one: prices.least(one.target, ()) - one.gain):
+        bar = discount * prices.least(one.target, fit.targets)
         if one.gain >= bar and len(chosen) < _MOST_NEW:
-            fit.sample.pulse()
+            pulse()
             weight, gain = best_addition(counts[one.rows], one.ratio / lifted[one.rows], total)
             if gain >= bar:
                 lifted[one.rows] += weight * one.ratio
@@ -50,8 +54,8 @@ def _one_by_one(
 
 
 def _with_room_made(
-    fit: Fit, prices: Prices, discount: float, others: list[Coded]
-) -> dict[Coded, float]:
+    fit: Fit, prices: Prices, discount: float, others: list[Changes]
+) -> dict[Changes, float]:
     """Those of ``others`` that pay once the current targets give way to them."""
     model, size = fit.model(others), len(fit.targets)
     ties = model.curvature[:size, size:]
@@ -62,11 +66,11 @@ def _with_room_made(
     displaces = (given_up * steps > fit.weights[:, None] / 2).any(axis=0)
     price, chosen = prices.total(fit.targets), {}
     for index, target in enumerate(others):
-        fit.sample.pulse()
+        pulse()
         weight, gain, extra = (
             steps[index],
             steps[index] * slopes[index] / 2,
-            prices.least(target, size + 1),
+            prices.least(target, fit.targets),
         )
         if displaces[index]:
             weights, gain = model.best([*range(size), size + index])

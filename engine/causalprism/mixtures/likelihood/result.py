@@ -4,25 +4,35 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from causalprism.arrays import Floats
+from causalprism.arrays import Floats, Integers
 from causalprism.mixtures.likelihood.ambiguity import Ambiguity, folded
 from causalprism.mixtures.likelihood.checks import Check
-from causalprism.mixtures.likelihood.sample import spans, unwatched
-from causalprism.mixtures.likelihood.tables import IMPOSSIBLE
+from causalprism.mixtures.likelihood.profiles import Profile
 from causalprism.mixtures.result import Result
 from causalprism.model.mixture import Target
-from causalprism.model.rows import Rows
+from causalprism.model.variables import Variable
+
+_CHANGE_COLUMNS = ["component", "node", "kind", "size", "low", "high", "value", "strength"]
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class Estimate(Result):
     """The mixture of greatest penalised likelihood, heaviest target first."""
 
-    mixed: Rows
-    """The rows that were disentangled."""
+    variables: tuple[Variable, ...]
+    """The nodes, and then the covariates."""
+    drift: float
+    """How much every mechanism differs between the two samples. It is 0 if they agree."""
+    profiles: tuple[Profile, ...]
+    """The distributions of the nodes with the leading changes, for figures."""
+    change_lines: tuple[dict[str, Any], ...]
+    labels: pd.Index
+    """What the user's table calls each mixed row."""
+    places: Integers
+    posterior: Floats
+    """Targets × distinct rows, and in ``places`` the distinct row of each mixed row."""
     checks: tuple[Check, ...] = ()
     ambiguities: tuple[Ambiguity, ...] = ()
     stability: tuple[float, ...] | None = None
@@ -33,24 +43,37 @@ class Estimate(Result):
         frame = super().to_frame()
         return frame if self.stability is None else frame.assign(stability=self.stability)
 
+    def changes(self) -> pd.DataFrame:
+        """A row for each node of each target, with each target's leading change first.
+
+        ``component`` is the target's place in the mixture. ``size`` is in the column's own units,
+        and lies between ``low`` and ``high`` at 95%. ``docs/estimator.md`` has each ``kind``.
+        """
+        return pd.DataFrame(list(self.change_lines), columns=_CHANGE_COLUMNS)
+
     def node_shares(self) -> pd.DataFrame:
-        """The share of rows in which each node was set to each state: node, state, share."""
+        """How often each node was set to each state, or changed softly: node, state, share."""
         shares = self.mixture.shares()
-        pairs = [(node.name, state) for node in self.network for state in node.states]
+        nodes = [one for one in self.variables if not one.is_covariate]
+        pairs = dict.fromkeys(
+            [*((node.name, state) for node in nodes for state in node.states), *shares]
+        )
         lines = [(*pair, shares.get(pair, 0.0)) for pair in pairs]
         return pd.DataFrame(lines, columns=["node", "state", "share"])
 
     def row_probabilities(self) -> pd.DataFrame:
         """For each mixed row, the probability that each target hit it."""
         names = [str(target) for target in self.mixture.targets]
-        return pd.DataFrame(self._posterior(), index=self.mixed.labels, columns=names, copy=False)
+        return pd.DataFrame(
+            self.posterior.T[self.places], index=self.labels, columns=names, copy=False
+        )
 
     def row_targets(self) -> pd.DataFrame:
         """For each mixed row, its most probable ``target`` and that target's ``probability``."""
-        posterior = self._posterior()
         names = pd.Categorical([str(target) for target in self.mixture.targets])
-        columns = {"target": names[posterior.argmax(axis=1)], "probability": posterior.max(axis=1)}
-        return pd.DataFrame(columns, index=self.mixed.labels)
+        best, probability = self.posterior.argmax(axis=0), self.posterior.max(axis=0)
+        columns = {"target": names[best[self.places]], "probability": probability[self.places]}
+        return pd.DataFrame(columns, index=self.labels)
 
     def stand_in(self, target: Mapping[str, str]) -> Target | None:
         """The reported target that the data cannot tell from ``target``, which may be itself."""
@@ -63,7 +86,7 @@ class Estimate(Result):
         return min(close, key=lambda t: len(wanted ^ set(t.items())), default=None)
 
     def remarks(self) -> tuple[str, ...]:
-        warnings = [check.sentence for check in self.checks if not check.passed]
+        warnings = [check.sentence for check in self.checks if check.is_news or not check.passed]
         return (*super().remarks(), *warnings, *folded(self.ambiguities))
 
     def to_dict(self) -> dict[str, Any]:
@@ -73,6 +96,11 @@ class Estimate(Result):
             component["stability"] = share
         return plain | {
             "resamples": self.resamples,
+            "changes": [dict(line) for line in self.change_lines],
+            "drift": self.drift,
+            "edges": [
+                {"cause": a, "effect": b, **marks} for a, b, marks in self.graph.edges(data=True)
+            ],
             "node_shares": self.node_shares().query("share > 0").to_dict("records"),
             "checks": [asdict(check) for check in self.checks],
             "ambiguities": [
@@ -85,23 +113,3 @@ class Estimate(Result):
                 for one in self.ambiguities
             ],
         }
-
-    def _posterior(self) -> Floats:
-        """Rows × targets. A row of count 0 may agree with no target, and then has zeros."""
-        network, targets = self.network, self.mixture.targets
-        setters: dict[str, list[tuple[int, int]]] = {}
-        for index, target in enumerate(targets):
-            for name, state in target.items():
-                setters.setdefault(name, []).append((index, network[name].code(state)))
-        surprises = {name: -np.log(network[name].cpd + IMPOSSIBLE) for name in setters}
-        posterior = np.empty((len(self.mixed), len(targets)))
-        for span in spans(len(posterior), 4, unwatched):
-            codes = {name: column[span] for name, column in self.mixed.codes.items()}
-            logs = np.tile(np.log(self.mixture.weights)[:, None], len(posterior[span]))
-            for name, table in surprises.items():
-                surprise = table[network.cpd_rows(name, codes), codes[name]]
-                for index, code in setters[name]:
-                    logs[index] += np.where(codes[name] == code, surprise, -np.inf)
-            odds = np.exp(logs - np.maximum(logs.max(axis=0), -1e300))
-            posterior[span] = (odds / np.maximum(odds.sum(axis=0), 1)).T
-        return posterior

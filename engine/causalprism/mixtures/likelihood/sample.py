@@ -1,32 +1,26 @@
-"""The mixed rows as the search reads them: each distinct row once, with its count."""
+"""Rows as the search reads them: each distinct row once, with its count."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
-from causalprism.arrays import Codes, Floats, Integers
-from causalprism.mixtures.likelihood.values import Coded, Values
-from causalprism.model.network import Network
+from causalprism.arrays import MISSING, Codes, Floats, Integers
 from causalprism.model.rows import Rows
-
-Pulse = Callable[[], object]
-"""Called between short pieces of work, so that a progress callback gets its chance to cancel."""
+from causalprism.model.variables import Variable
+from causalprism.progress import pulse
 
 _SPAN_CELLS = 2**16
-_SMALL = 2**16
-_LARGE = 2**22
 _MOST_KEYS = 2**22
+_TELLING_ROWS = 20
+"""Among this many different rows, a common factor of their counts is no accident."""
 
 
-def unwatched() -> None:
-    """The pulse of work that nobody can cancel."""
-
-
-def spans(rows: int, width: int, pulse: Pulse) -> Iterator[slice]:
+def spans(rows: int, width: int) -> Iterator[slice]:
     """Slices of a tall table, each small enough to stay in the processor's cache."""
     step = max(_SPAN_CELLS // max(width, 1), 256)
     for start in range(0, rows, step):
@@ -34,40 +28,12 @@ def spans(rows: int, width: int, pulse: Pulse) -> Iterator[slice]:
         yield slice(start, start + step)
 
 
-def distinct(network: Network, rows: Rows, pulse: Pulse) -> Rows:
-    """``rows`` without those of count 0, and with equal rows merged where many can be equal."""
-    sizes = [len(node.states) for node in network]
-    counts = np.ones(len(rows)) if rows.counts is None else rows.counts
-    if np.log2(sizes).sum() <= np.log2(min(_MOST_KEYS, 64 * len(rows))):
-        keys = np.zeros(len(rows), dtype=np.int32)
-        for name, size in zip(network.names, sizes, strict=True):
-            pulse()
-            keys *= size
-            keys += rows.codes[name]
-        counts = np.bincount(keys, counts).astype(float)
-        kept = np.flatnonzero(counts)
-        codes, rest = {}, kept.astype(np.int32)
-        for name, size in zip(network.names[::-1], sizes[::-1], strict=True):
-            rest, code = np.divmod(rest, size)
-            codes[name] = code.astype(np.uint8)
-    elif counts.all():
-        return replace(rows, counts=counts)
-    else:
-        kept = np.flatnonzero(counts)
-        codes = {name: rows.codes[name][kept] for name in network.names}
-    return Rows(codes, rows.labels[: len(kept)], counts[kept])
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Sample:
-    values: Values
-    codes: Codes
-    """A line for each node, a column for each row."""
-    cells: Integers
-    """For each row and node, the number of the CPD entry that applies."""
+    columns: Sequence[Codes | Floats]
+    """For each variable, the codes of a category or else its numbers."""
     counts: Floats
-    pulse: Pulse
-    _agreeing: dict[Coded, Integers] = field(default_factory=dict, init=False)
+    depth: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.counts)
@@ -76,44 +42,25 @@ class Sample:
     def total(self) -> float:
         return float(self.counts.sum())
 
-    @property
-    def is_small(self) -> bool:
-        """Whether there is room to remember the rows of every target that gets tried."""
-        return len(self) <= _SMALL
+    @cached_property
+    def everything(self) -> Integers:
+        return np.arange(len(self))
 
-    def spans(self, width: int | None = None) -> Iterator[slice]:
-        return spans(len(self), width or len(self.codes), self.pulse)
+    def spans(self, width: int) -> Iterator[slice]:
+        return spans(len(self), width)
 
-    def blank(self) -> Floats:
-        """Room for a number for each row and node, in single precision where memory counts."""
-        return np.empty(self.cells.shape, np.float32 if self.cells.size > _LARGE else np.float64)
-
-    def agreeing(self, target: Coded) -> Integers:
-        """The rows that show every value of ``target``."""
-        if target in self._agreeing:
-            return self._agreeing[target]
-        nodes, codes = self.values.split(target)
-        agrees = np.empty(len(self), dtype=bool)
-        for span in self.spans(1):
-            agrees[span] = (self.codes[nodes, span] == codes[:, None]).all(axis=0)
-        rows = np.flatnonzero(agrees)
-        if self.is_small:
-            self._agreeing[target] = rows
-        return rows
-
-    def tally(self, rows: Integers, amounts: Floats, cells: int) -> Floats:
-        """For each of the ``cells``, the sum of the ``amounts`` of the ``rows`` that use it."""
-        tally = np.zeros(cells)
-        for span in spans(len(rows), len(self.codes), self.pulse):
-            used = self.cells.take(rows[span], axis=0)
-            np.add.at(tally, used.ravel(), amounts[span].repeat(len(self.codes)))
-        return tally
+    def recounted(self, counts: Floats) -> Sample:
+        """With other counts, and without the rows that then have none."""
+        kept = np.flatnonzero(counts)
+        depth = None if self.depth is None else self.depth[kept]
+        return Sample([column[kept] for column in self.columns], counts[kept], depth)
 
     def thinned(self, rows: int, rng: np.random.Generator) -> Sample:
-        counts = thinned_counts(self.counts, rows, rng)
-        kept = np.flatnonzero(counts)
-        codes, cells = self.codes.take(kept, axis=1), self.cells.take(kept, axis=0)
-        return Sample(self.values, codes, cells, counts[kept], self.pulse)
+        return self.recounted(thinned_counts(self.counts, rows, rng))
+
+    def at_most(self, rows: int) -> Sample:
+        """A fair part of a large sample, the same each time."""
+        return self if len(self) <= rows else self.thinned(rows, np.random.default_rng(0))
 
 
 def thinned_counts(counts: Floats, rows: int, rng: np.random.Generator) -> Floats:
@@ -123,3 +70,61 @@ def thinned_counts(counts: Floats, rows: int, rng: np.random.Generator) -> Float
     picks = (np.arange(rows) + rng.random(rows)) / rows * ends[-1]
     thinned = np.bincount(ends[:-1].searchsorted(picks, side="right"), minlength=len(counts))
     return np.asarray(thinned * min(ends[-1] / rows, 1.0))
+
+
+@dataclass(frozen=True, eq=False)
+class Distinct:
+    sample: Sample
+    places: Integers
+    """For each of the user's rows, its place in the sample."""
+    copies: int
+    """How many times every row was repeated. The copies tell nothing new, so they count once."""
+
+    @classmethod
+    def of(cls, rows: Rows, variables: Sequence[Variable]) -> Distinct:
+        columns = [
+            rows.codes[one.name] if one.kind == "category" else rows.numbers[one.name]
+            for one in variables
+        ]
+        places = _places(columns, variables, rows.depth)
+        counts = np.bincount(places, rows.counts).astype(float)
+        sample = Sample(columns, counts, rows.depth)
+        if len(counts) < len(rows):
+            examples = np.empty(len(counts), dtype=np.intp)
+            examples[places] = np.arange(len(rows))
+            depth = None if rows.depth is None else rows.depth[examples]
+            sample = Sample([column[examples] for column in columns], counts, depth)
+        else:
+            places, sample = sample.everything, replace(sample, counts=counts[places])
+        copies = 1
+        if rows.counts is None and len(counts) >= _TELLING_ROWS and counts.min() > 1:
+            copies = int(np.gcd.reduce(counts.astype(int)))
+        return cls(replace(sample, counts=sample.counts / copies), places, copies)
+
+
+def _places(
+    columns: Sequence[Codes | Floats],
+    variables: Sequence[Variable],
+    depth: Floats | None,
+) -> Integers:
+    """For each row, a number from 0 up that only equal rows share."""
+    keys, room = np.zeros(len(columns[0]), dtype=np.int64), 1
+    named = [*zip(columns, variables, strict=True), *([] if depth is None else [(depth, None)])]
+    for column, variable in named:
+        pulse()
+        if variable and variable.kind == "category":
+            size = len(variable.states) + int(column.max() == MISSING)
+            codes = np.minimum(column, size - 1)
+        else:
+            codes, values = pd.factorize(column, use_na_sentinel=False)
+            size = len(values)
+        keys *= size
+        keys += codes
+        room *= size
+        if room > 2**31:
+            keys, seen = pd.factorize(keys)
+            if (room := len(seen)) == len(keys):
+                return keys
+    if room > min(_MOST_KEYS, 64 * len(keys)):
+        return pd.factorize(keys)[0]
+    return (np.cumsum(np.bincount(keys) > 0) - 1).take(keys)

@@ -5,20 +5,28 @@ A second-order model of the likelihood ranks the moves, and only a real refit ac
 
 import heapq
 import itertools
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from causalprism.mixtures.likelihood.fit import Fit, Move
-from causalprism.mixtures.likelihood.handover import handovers
-from causalprism.mixtures.likelihood.price import Prices
-from causalprism.mixtures.likelihood.values import EMPTY, Coded
+from causalprism.mixtures.likelihood.fit import Fit
+from causalprism.mixtures.likelihood.mechanisms.family import (
+    EMPTY,
+    Changes,
+    hard_part,
+    is_soft,
+)
+from causalprism.mixtures.likelihood.objective import Prices
+from causalprism.mixtures.likelihood.revise import best_ways, handovers, lumps, revised
 from causalprism.mixtures.likelihood.weights import log_likelihood
+from causalprism.progress import pulse
 
-Refusals = dict[Move, float]
+Refusals = dict[Hashable, float]
 """The moves that were tried, each with the merit by which it fell short."""
 
 _NEAR_MISS = 3.0
+_HOPELESS = 40.0
 _MOST_PASSES = 5
 _MOST_MOVES = 64
 _SIBLING_SLACK = 8
@@ -26,16 +34,21 @@ _PATIENCE = 8
 """Failed moves after which the less promising ones are not tried."""
 
 
-def merit(fit: Fit, prices: Prices) -> float:
-    """What the search maximises."""
-    return fit.evidence - prices.total(fit.targets)
+class Move(NamedTuple):
+    gone: frozenset[Changes]
+    new: Changes | None
+    """The target that takes their place."""
+
+    def applied(self, targets: Sequence[Changes]) -> list[Changes]:
+        kept = [target for target in targets if target not in self.gone]
+        return kept if self.new is None or self.new in kept else [*kept, self.new]
 
 
 def prune(fit: Fit, prices: Prices, discount: float) -> Fit:
     """Remove, many to a refit, targets that plainly earn less than ``discount`` of their price."""
     while True:
         model = fit.model()
-        price = discount * np.array([prices.least(t, len(fit.targets)) for t in fit.targets])
+        price = discount * np.array([prices.least(t, fit.targets) for t in fit.targets])
         kept, weights = list(range(len(fit.targets))), fit.weights
         reached, needed = 0.0, set()
         while len(kept) > 1:
@@ -56,14 +69,14 @@ def prune(fit: Fit, prices: Prices, discount: float) -> Fit:
         fit = fit.with_mixture({fit.targets[index]: weights[index] for index in kept})
 
 
-def simplify(fit: Fit, prices: Prices) -> Fit:
+def simplify(fit: Fit, prices: Prices, *, is_strict: bool = False) -> Fit:
     """Make each move that improves the merit, CPDs refitted."""
     handed: Refusals = {}
     refused: Refusals = {}
     for _ in range(_MOST_PASSES):
-        better = _by_handover(fit, prices, handed) or fit
+        better = _by_handover(fit, prices, handed, is_strict) or fit
         better = _by_reweighting(better, prices, refused) or better
-        if merit(better, prices) <= merit(fit, prices):
+        if prices.merit(better) <= prices.merit(fit):
             break
         fit = better
         # A move that only just failed may pay now.
@@ -74,23 +87,59 @@ def simplify(fit: Fit, prices: Prices) -> Fit:
     return fit
 
 
-def _by_handover(fit: Fit, prices: Prices, refused: Refusals) -> Fit | None:
-    if fit.tables.known:
+def softened(fit: Fit, prices: Prices) -> Fit:
+    """With any soft change that a target's rows plainly call for."""
+    ways = best_ways(fit.targets, prices, fit.mechanisms.offers(fit.held, fit.targets))
+    return simplify(fit, prices) if any(is_soft(heir) for heir, _ in ways.values()) else fit
+
+
+def lumped(fit: Fit, prices: Prices) -> Fit:
+    """With each group of targets made one, wherever a soft change or drift does as well."""
+    refused = set()
+    while True:
+        for heirs in lumps(fit):
+            if (group := frozenset(heirs)) in refused:
+                continue
+            refused.add(group)
+            trial = revised(fit.swept(heirs), prices, also=next(iter(heirs.values())))
+            if prices.merit(trial) > prices.merit(fit) - _HOPELESS:
+                trial = trial.settled(goal=prices.merit(fit) + prices.total(trial.targets))
+            if prices.merit(trial) > prices.merit(fit):
+                trial = simplify(trial.settled(), prices)
+            if prices.merit(trial) > prices.merit(fit) + 0.5:
+                fit = trial
+                break
+        else:
+            return fit
+
+
+def _by_handover(fit: Fit, prices: Prices, refused: Refusals, is_strict: bool) -> Fit | None:
+    if is_strict and fit.mechanisms.are_fixed:
         return None
-    price, first = prices.total(fit.targets), fit
-    hopes = {
-        move: gain + price - prices.total(move.applied(fit.targets))
-        for move, gain in handovers(fit)
-        if gain + prices.most_saved(*move) > -1
-    }
+    price, first, hopes = prices.total(fit.targets), fit, {}
+    for heirs, gain in handovers(fit, prices, is_strict):
+        new = next(iter(heirs.values()))
+        if is_soft(new) or gain + prices.most_saved(heirs, new) > -1:
+            after = {heirs.get(target, target) for target in fit.targets}
+            # Rows change hands as a soft target changes, so its loss is less than it seems.
+            gain = max(gain, gain / 3) if any(map(is_soft, heirs)) else gain
+            hopes[frozenset(heirs.items())] = gain + price - prices.total(after)
     failures = 0
     # Merging a whole group comes last: it could take a true target along with several false ones.
-    for move in sorted(hopes, key=lambda move: (len(move.gone) > 2, -hopes[move])):
-        if hopes[move] > -1 and failures < _PATIENCE and _is_open(move, fit, refused):
-            trial = fit.swept(move)
-            trial = trial.settled(goal=merit(fit, prices) + prices.total(trial.targets))
-            refused[move] = merit(fit, prices) - merit(trial, prices)
-            fit, failures = (trial, failures) if refused[move] < 0 else (fit, failures + 1)
+    for move in sorted(
+        hopes, key=lambda move: (len(move) - len({heir for _, heir in move}) > 1, -hopes[move])
+    ):
+        heirs = dict(move)
+        is_open = move not in refused and heirs.keys() <= set(fit.targets)
+        if hopes[move] > -1 and failures < _PATIENCE and is_open:
+            trial = fit.swept(heirs)
+            trial = trial.settled(goal=prices.merit(fit) + prices.total(trial.targets))
+            refused[move] = prices.merit(fit) - prices.merit(trial)
+            fit, failures = (
+                (trial, failures)
+                if refused[move] < 0
+                else (fit, failures + 1 + 3 * any(map(is_soft, heirs)))
+            )
     return None if fit is first else prune(fit.settled(), prices, 1.0)
 
 
@@ -101,12 +150,12 @@ def _by_reweighting(fit: Fit, prices: Prices, refused: Refusals) -> Fit | None:
             continue
         start = {t: expected.get(t, 0.0) for t in move.applied(fit.targets)}
         trial = fit.with_mixture(start or {EMPTY: 1.0})
-        goal = merit(fit, prices) + prices.total(trial.targets)
+        goal = prices.merit(fit) + prices.total(trial.targets)
         if 0 < goal - trial.evidence < (slack - 1) * (fit.evidence - goal):
             trial = trial.settled(goal=goal)
         refused[move] = goal - trial.evidence
         if refused[move] < 0 and set(trial.targets) != set(fit.targets):
-            fit = max(trial, trial.settled(), key=lambda one: merit(one, prices))
+            fit = max(trial, trial.settled(), key=lambda one: prices.merit(one))
         else:
             failures += 1
     return None if fit is first else fit
@@ -116,26 +165,26 @@ def _is_open(move: Move, fit: Fit, refused: Refusals) -> bool:
     return move not in refused and move.gone <= set(fit.targets)
 
 
-def _slacks(fit: Fit) -> dict[Coded, float]:
+def _slacks(fit: Fit) -> dict[Changes, float]:
     """How many times cheaper the loss of each target can get once the CPDs adapt to it."""
-    tables, sample = fit.tables, fit.sample
-    slacks = dict.fromkeys(
-        fit.targets, 1.0 if tables.known else 2 + 2 * sample.total / tables.baseline_rows
-    )
-    if not tables.known:
-        adaptable = tables.totals(fit.cpds.counts) / tables.totals(tables.pseudo + tables.seen)
-        for target in filter(None, fit.targets):
-            rows = sample.agreeing(target)
-            rows = rows[:: 1 + len(rows) // 200]
-            cells = sample.cells[rows, sample.values.split(target)[0][:, None]]
-            typical = np.average(adaptable[cells], axis=1, weights=sample.counts[rows])
-            slacks[target] = max(slacks[target], 2 * float(typical.max()))
+    tables, sample = fit.mechanisms.tables, fit.sample
+    if fit.mechanisms.are_fixed or not tables:
+        return dict.fromkeys(fit.targets, _SIBLING_SLACK if fit.is_soft else 1.0)
+    baseline_rows = tables.cells.table(tables.seeds[0].node, tables.baseline).sum()
+    slacks = dict.fromkeys(fit.targets, 2 + 2 * sample.total / baseline_rows)
+    adaptable = tables.cells.totals(tables.counts) / tables.cells.totals(tables.prior)
+    for target in filter(hard_part, fit.targets):
+        rows = tables.uses.agreeing(hard_part(target))
+        rows = rows[:: 1 + len(rows) // 200]
+        cells = tables.uses.cells[rows][:, tables.cells.places(hard_part(target))]
+        typical = np.average(adaptable[cells], axis=0, weights=sample.counts[rows])
+        slacks[target] = max(slacks[target], 2 * float(typical.max()))
     return slacks
 
 
 def _promising(
     fit: Fit, prices: Prices, refused: Refusals
-) -> list[tuple[Move, dict[Coded, float], float]]:
+) -> list[tuple[Move, dict[Changes, float], float]]:
     """Moves that may pay, best first, each with the weights expected after it and its slack."""
     price, slacks = prices.total(fit.targets), _slacks(fit)
     moves, hopes = {}, {}
@@ -144,9 +193,9 @@ def _promising(
         after = move.applied(fit.targets)
         if move.new and any(move.new < t and len(t) == len(move.new) + 1 for t in after):
             # Beside a sibling, the new target can trade weight with the CPD almost for free.
-            slack *= 1 if fit.tables.known else _SIBLING_SLACK
+            slack *= 1 if fit.mechanisms.are_fixed else _SIBLING_SLACK
         if after and move not in refused and least_cost < slack * prices.most_saved(*move) + 1:
-            fit.sample.pulse()
+            pulse()
             saving = price - prices.total(after)
             if least_cost < slack * saving + 1:
                 moves[move], hopes[move] = (saving, slack), saving - least_cost / slack
@@ -155,7 +204,7 @@ def _promising(
     pool, model = [*fit.targets, *others], fit.model(others)
     ranked = []
     for move, (saving, slack) in moves.items():
-        fit.sample.pulse()
+        pulse()
         allowed = [pool.index(target) for target in move.applied(fit.targets)]
         moved, gain = model.best(allowed)
         saving = max(saving, price - prices.total([pool[i] for i in allowed if moved[i]]))
@@ -167,7 +216,7 @@ def _promising(
     return [entry for _, entry in sorted(ranked, key=lambda entry: -entry[0])]
 
 
-def _plain_swap(fit: Fit, gone: frozenset[Coded], part: Coded) -> float:
+def _plain_swap(fit: Fit, gone: frozenset[Changes], part: Changes) -> float:
     """The gain if ``part``, which lies within each of the ``gone``, takes just their weight."""
     rows, ratio = fit.ratio(part)
     after = np.ones(len(rows))
@@ -188,6 +237,6 @@ def _moves(fit: Fit) -> Iterator[tuple[Move, float]]:
                 yield Move(frozenset([target]), smaller), total * weights[target] * (1 - mean)
     for first, second in itertools.combinations(fit.targets, 2):
         common = first & second
-        if common not in weights and len(first ^ second) <= 4:
+        if common not in weights and len(first ^ second) <= 4 and not is_soft(first ^ second):
             gone = frozenset([first, second])
             yield Move(gone, common), -fit.slope(common) * (weights[first] + weights[second])

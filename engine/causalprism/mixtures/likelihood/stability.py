@@ -1,56 +1,58 @@
 """How often each target is found again when both samples are drawn anew from themselves."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from causalprism.blas import one_thread
-from causalprism.mixtures.likelihood.sample import Pulse, distinct, unwatched
-from causalprism.mixtures.likelihood.search import search
-from causalprism.mixtures.likelihood.tables import tabulate
-from causalprism.mixtures.likelihood.values import Coded
+from causalprism.mixtures.likelihood.answer import Answer
+from causalprism.mixtures.likelihood.baseline import Baseline
+from causalprism.mixtures.likelihood.components import Component
+from causalprism.mixtures.likelihood.sample import Sample
+from causalprism.model.graphs import Graph
 from causalprism.model.network import Network
-from causalprism.model.rows import Rows
-from causalprism.progress import Progress, silent
+from causalprism.model.rows import Observations
+from causalprism.model.variables import Variable
+from causalprism.progress import Progress, silent, watching
 
 
 def stability(
-    network: Network,
-    mixed: Rows,
-    baseline: Rows | None,
-    targets: Sequence[Coded],
+    observations: Observations,
+    answer: Answer,
     generators: Sequence[np.random.Generator],
     progress: Progress,
 ) -> tuple[float, ...]:
     """One whole search for each generator, on the workers that ``joblib.parallel_config`` gives."""
     import joblib  # only resampling pays for the import
 
-    found: list[tuple[Coded, ...]] = []
-
-    def report() -> None:
-        progress(len(found) / len(generators), f"Resampling: {len(found)} of {len(generators)}")
-
-    # A callback cannot reach another process, so there it is called between resamples only.
-    pulse = report if joblib.effective_n_jobs(None) == 1 else unwatched
-    jobs = (joblib.delayed(_search_again)(network, mixed, baseline, g, pulse) for g in generators)
-    report()
-    for again in joblib.Parallel(return_as="generator_unordered")(jobs):
-        found.append(again)
-        report()
-    return tuple(sum(target in again for again in found) / len(found) for target in targets)
+    found: list[list[Component]] = []
+    given = observations.variables, observations.graph, observations.known
+    samples = answer.fit.sample, answer.baseline.sample
+    with watching(progress) as watch:
+        watch(0, f"Resampling: 0 of {len(generators)}")
+        jobs = (joblib.delayed(_search_again)(*given, *samples, rng) for rng in generators)
+        for again in joblib.Parallel(return_as="generator_unordered")(jobs):
+            found.append(again)
+            watch(len(found) / len(generators), f"Resampling: {len(found)} of {len(generators)}")
+    return tuple(
+        sum(any(one.is_like(other) for other in again) for again in found) / len(found)
+        for one in answer.components
+    )
 
 
 def _search_again(
-    network: Network, mixed: Rows, baseline: Rows | None, rng: np.random.Generator, pulse: Pulse
-) -> tuple[Coded, ...]:
-    mixed = distinct(network, _resampled(mixed, rng), pulse)
-    baseline = None if baseline is None else _resampled(baseline, rng)
+    variables: tuple[Variable, ...],
+    graph: Graph | None,
+    known: Network | None,
+    mixed: Sample,
+    baseline: Sample | None,
+    rng: np.random.Generator,
+) -> list[Component]:
+    mixed, baseline = _resampled(mixed, rng), baseline and _resampled(baseline, rng)
     with one_thread():
-        return search(*tabulate(network, mixed, baseline, pulse), rng, silent).fit.targets
+        return Answer(Baseline(variables, graph, baseline, known), mixed, rng, silent).components
 
 
-def _resampled(rows: Rows, rng: np.random.Generator) -> Rows:
-    counts = np.ones(len(rows)) if rows.counts is None else rows.counts
-    draws = max(round(rows.total), 1)
-    return replace(rows, counts=rng.multinomial(draws, counts / counts.sum()).astype(float))
+def _resampled(sample: Sample, rng: np.random.Generator) -> Sample:
+    draws = rng.multinomial(max(round(sample.total), 1), sample.counts / sample.total)
+    return sample.recounted(draws.astype(float))

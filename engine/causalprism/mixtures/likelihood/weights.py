@@ -11,6 +11,7 @@ import numpy as np
 
 from causalprism.arrays import Floats
 from causalprism.mixtures.likelihood.sample import Sample
+from causalprism.progress import pulse
 
 _CLOSE_ENOUGH = 0.01
 """In nats. It is a seventh of a standard error, and the step that sees it is still taken."""
@@ -76,7 +77,7 @@ def expand(sample: Sample, block: Callable[[slice], Floats], weights: Floats) ->
 
 
 def log_likelihood(sample: Sample, ratios: Floats, weights: Floats) -> float:
-    sample.pulse()
+    pulse()
     mixed = np.log(weights @ ratios + _TINY)
     return float(sample.counts @ mixed - sample.total * (weights.sum() - 1))
 
@@ -106,7 +107,7 @@ def best_weights(sample: Sample, ratios: Floats, start: Floats) -> Floats:
 
 
 def em_step(sample: Sample, ratios: Floats, weights: Floats) -> Floats:
-    sample.pulse()
+    pulse()
     pull = ratios @ (sample.counts / (weights @ ratios + 1e-100))
     return np.asarray(weights * pull / sample.total)
 

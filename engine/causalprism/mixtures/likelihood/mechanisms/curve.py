@@ -1,0 +1,356 @@
+"""The mechanism of one measurement: a smooth function of its parents, plus noise.
+
+In units of the baseline's noise, y = θ·x + σ·ε. A change makes that y = a + b·θ·x + s·σ·ε:
+
+    shifted    a is fitted, and b = s = 1
+    rescaled   a and s are fitted, and b = 1
+    set        a and s are fitted, b = 0, and ε is Gaussian
+    function   a, b and s are fitted, and ε is Gaussian
+
+The baseline gives θ and ln σ a Gaussian prior, which drift widens. They are integrated out by
+Laplace's approximation.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from causalprism.arrays import Floats, Integers, Reals, Singles
+from causalprism.mixtures.likelihood.mechanisms.family import DRIFTS, Z_95, Change, How, Size
+from causalprism.mixtures.likelihood.mechanisms.features import Design, Scale
+from causalprism.mixtures.likelihood.mechanisms.noise import Noise
+
+_HALF_LOG_TAU = math.log(2 * math.pi) / 2
+_MOST_STEP = 0.7
+_KINDS = {
+    How.SHIFTED: "shifted",
+    How.RESCALED: "shifted",
+    How.SET: "set",
+    How.FUNCTION: "another function",
+}
+_FAINTEST = 0.15
+_INHERITED = 0.2
+"""No curve is exact. A change is minor below this share of what its parents' move might do."""
+_DRIFTED = 6.0
+
+
+def inverse(matrix: Floats) -> Floats:
+    return np.linalg.inv(matrix).astype(float)
+
+
+@dataclass(frozen=True, eq=False)
+class BaselineCurve:
+    """What the baseline says of one measurement. The last parameter is ln σ."""
+
+    node: int
+    parents: tuple[int, ...]
+    scale: Scale
+    unit: float
+    """The standard deviation of the noise, as a standard score of the column."""
+    noise: Noise
+    mean: Floats
+    covariance: Floats
+    centre: Floats
+    reach: Floats
+    """For each feature, its mean; and how far a step of 1 in a parent may move the node."""
+    wander: Floats
+    """The covariance that a drift of 1 adds."""
+
+    @property
+    def least_spread(self) -> float:
+        return max(0.4 * self.scale.resolution / self.unit, 1e-3)
+
+
+class Numbers(NamedTuple):
+    a: float
+    b: float
+    s: float
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    baseline: BaselineCurve
+    design: Design
+    y: Singles
+    usable: Singles
+    """For each row, 1 if the node and its parents all have values, and otherwise 0."""
+    parameters: Floats
+    numbers: Mapping[Change, Numbers] = field(default_factory=dict)
+    held: Mapping[Change, float] = field(default_factory=dict)
+    """How many rows each change was fitted to."""
+    drift: float = 0.0
+    information: Floats | None = None
+    """What the mixed rows say of the parameters. It is None until they have been fitted."""
+    is_plain: bool = False
+    """Whether this is the finished fit to all rows, which holds while no target changes it."""
+
+    @classmethod
+    def start(cls, baseline: BaselineCurve, design: Design) -> Curve:
+        y = baseline.scale.scores(np.asarray(design.sample.columns[baseline.node])) / baseline.unit
+        usable = np.isfinite(y) & design.has_values(baseline.parents)
+        return cls(
+            baseline,
+            design,
+            np.where(usable, y, 0).clip(-1e6, 1e6).astype(np.float32),
+            usable.astype(np.float32),
+            baseline.mean,
+        )
+
+    def on(self, design: Design) -> Curve:
+        fresh = Curve.start(self.baseline, design)
+        return replace(fresh, parameters=self.parameters, numbers=self.numbers, drift=self.drift)
+
+    @property
+    def x(self) -> Singles:
+        return self.design.of(self.baseline.parents)
+
+    @cached_property
+    def expected(self) -> Singles:
+        return self.parameters[:-1].astype(np.float32) @ self.x
+
+    @cached_property
+    def sigma(self) -> float:
+        return float(np.exp(self.parameters[-1]))
+
+    @property
+    def residuals(self) -> Reals:
+        return (self.y - self.expected) * self.usable
+
+    @cached_property
+    def _read(self) -> tuple[Reals, Reals]:
+        logs, pulls = self.baseline.noise.read(self.residuals / self.sigma)
+        return (logs - math.log(self.sigma)) * self.usable, pulls * self.usable
+
+    @property
+    def log_p(self) -> Reals:
+        return self._read[0]
+
+    @property
+    def pulls(self) -> Reals:
+        return self._read[1]
+
+    @cached_property
+    def precision(self) -> Floats:
+        """Of the prior."""
+        return inverse(self.baseline.covariance + self.drift**2 * self.baseline.wander)
+
+    @cached_property
+    def covariance(self) -> Floats:
+        """Of the parameters, given both samples."""
+        information = 0 if self.information is None else self.information
+        return inverse(self.precision + information)
+
+    @cached_property
+    def evidence(self) -> float:
+        moved = self.parameters - self.baseline.mean
+        occam = np.linalg.slogdet(self.precision @ self.covariance)[1]
+        return float(
+            self.design.sample.counts @ self.log_p + (occam - moved @ self.precision @ moved) / 2
+        )
+
+    def numbers_of(self, change: Change) -> Numbers:
+        return self.numbers.get(change) or Numbers(*change.start)
+
+    def under(self, how: How, numbers: Numbers, rows: Integers | slice) -> tuple[Reals, ...]:
+        """The standardised residuals of ``rows`` under a change, their ln q, and their pulls."""
+        a, b, spread = float(numbers.a), float(numbers.b), float(numbers.s * self.sigma)
+        z = (self.y[rows] - a - b * self.expected[rows]) / spread
+        if how <= How.RESCALED:
+            logs, pulls = self.baseline.noise.read(z)
+        else:
+            logs, pulls = np.maximum(z * z / -2, -200) - _HALF_LOG_TAU, z
+        return z, logs - math.log(spread), pulls
+
+    def log_ratio(self, change: Change) -> Reals:
+        if (known := self._log_ratios.get(change)) is None:
+            logs = self.under(change.how, self.numbers_of(change), slice(None))[1]
+            known = logs * self.usable - self.log_p
+            if change in self.numbers:
+                self._log_ratios[change] = known
+        return known
+
+    @cached_property
+    def _log_ratios(self) -> dict[Change, Reals]:
+        return {}
+
+    def refitted(self, held: Mapping[Change, Floats]) -> Curve:
+        """One step of Fisher scoring, given the rows that each change holds."""
+        if held:
+            return self._stepped(held)[0]
+        curve = self
+        for _ in range(0 if self.is_plain else 6):
+            curve, gain = curve._stepped({})
+            if gain < 0.02:
+                break
+        object.__setattr__(curve, "is_plain", True)
+        return curve
+
+    def _stepped(self, held: Mapping[Change, Floats]) -> tuple[Curve, float]:
+        noise, x, sigma = self.baseline.noise, self.x, self.sigma
+        held = {change: rows * self.usable for change, rows in held.items()}
+        alone = np.maximum(self.design.sample.counts * self.usable - sum(held.values()), 0)
+        weights, pulls, scale_rows = alone.copy(), alone * self.pulls, alone.sum()
+        scale_slope = pulls @ self.residuals / sigma - scale_rows
+        moving, numbers = {}, {}
+        for change, rows in held.items():
+            if change.how > How.RESCALED:
+                continue
+            now, size = self.numbers_of(change), rows.sum() + 1e-9
+            z, _, pull = self.under(change.how, now, slice(None))
+            pull = pull * rows
+            stretch = pull @ z - size
+            if change.how is How.SHIFTED:
+                scale_slope, scale_rows, stretch = scale_slope + stretch, scale_rows + size, 0.0
+            weights += rows / now.s**2
+            pulls += pull / now.s
+            centre = (x @ rows.astype(np.float32)).astype(float) / size
+            moving[change] = now, size, centre, pull.sum(), stretch
+
+        # Each change has an intercept of its own, so its rows inform only the slopes.
+        gram = ((x * weights.astype(np.float32)) @ x.T).astype(float)
+        slope = (x @ pulls.astype(np.float32)).astype(float)
+        for now, size, centre, pull_sum, _ in moving.values():
+            gram -= size / now.s**2 * np.outer(centre, centre)
+            slope -= centre * pull_sum / now.s
+        information = np.zeros((len(x) + 1, len(x) + 1))
+        information[:-1, :-1] = (gram + 1e-6 * np.diag(x.shape[1] + gram.diagonal())) * (
+            noise.information / sigma**2
+        )
+        information[-1, -1] = scale_rows * noise.scale_information
+        slope = np.append(slope / sigma, scale_slope)
+        slope -= self.precision @ (self.parameters - self.baseline.mean)
+        step = np.linalg.solve(information + self.precision, slope)
+        step[-1] = np.clip(step[-1], -_MOST_STEP, _MOST_STEP)
+        for change, (now, size, centre, pull_sum, stretch) in moving.items():
+            moved = now.s * sigma * pull_sum / (size * noise.information) - centre @ step[:-1]
+            s = now.s
+            if change.how is How.RESCALED:
+                grown = np.clip(stretch / (size * noise.scale_information), -_MOST_STEP, _MOST_STEP)
+                s = max(s * np.exp(grown - step[-1]), self.baseline.least_spread)
+            numbers[change] = Numbers(now.a + moved, 1.0, s)
+        curve = replace(
+            self,
+            parameters=self.parameters + step,
+            numbers=numbers,
+            held={c: rows.sum() + 1e-9 for c, rows in held.items()},
+            information=information,
+            is_plain=False,
+        )
+        vars(curve)["precision"] = self.precision
+        for change, rows in held.items():
+            if change.how > How.RESCALED:
+                numbers[change] = curve.least_squares(change.how, rows)
+        return curve, float(step @ slope / 2)
+
+    def least_squares(self, how: How, rows: Floats) -> Numbers:
+        size = rows.sum() + 1e-9
+        mean, usual = rows @ self.y / size, rows @ self.expected / size
+        y, b = self.y - mean, 0.0
+        if how is How.FUNCTION:
+            expected = self.expected - usual
+            b = (rows * expected) @ y / ((rows * expected) @ expected + 1e-6)
+            y = y - b * expected
+        return Numbers(mean - b * usual, b, float(self.spread(rows @ y**2, size)))
+
+    def spread(self, squares: Floats | float, rows: Floats | float) -> Floats:
+        """s from a sum of squares. A little of the usual noise keeps it wide among few rows."""
+        variance = (squares / self.sigma**2 + 1 / (1 + rows / 20) ** 2) / (rows + 1e-9)
+        return np.sqrt(variance + self.baseline.least_spread**2)
+
+    def doubt(self, held: Singles) -> Floats:
+        """For each line of weights, the variance of the curve's mean over those rows."""
+        centres = (self.x @ held.T) / (held.sum(axis=1) + 1e-9)
+        return np.asarray((centres * (self.covariance[:-1, :-1] @ centres)).sum(axis=0))
+
+    @cached_property
+    def most_leverage(self) -> float:
+        """About how many times the mixed rows outweigh the baseline, in placing the curve."""
+        centre = np.append(self.baseline.centre, 0)
+        doubt = centre @ np.linalg.solve(self.precision, centre)
+        return float(self.design.sample.total * self.baseline.noise.information * doubt)
+
+    @cached_property
+    def _level_error(self) -> float:
+        return float(
+            np.sqrt(
+                self.doubt((self.usable * self.design.sample.counts)[None].astype(np.float32))[0]
+            )
+        )
+
+    def scores(self, change: Change, rows: Integers) -> dict[object, Reals]:
+        """The log-ratio's slopes in the curve's level and spread, and in the change's numbers."""
+        node, noise, sigma, usable = change.node, self.baseline.noise, self.sigma, self.usable[rows]
+        numbers, size = self.numbers_of(change), self.held.get(change, np.inf)
+        z, _, pulls = self.under(change.how, numbers, rows)
+        is_own = change.how <= How.RESCALED
+        level, stretch = (noise.information, noise.scale_information) if is_own else (1, 2)
+        stretches = (pulls * z - 1) * usable
+        spread = (change.how is How.SHIFTED) * stretches + usable
+        spread -= self.pulls[rows] * self.residuals[rows] / sigma
+        scores: dict[object, Reals] = {
+            (node, "a"): self.pulls[rows] * (-self._level_error / sigma),
+            (node, "s"): spread * np.sqrt(self.covariance[-1, -1]),
+            (change, "a"): pulls * usable / np.sqrt(size * level),
+        }
+        if change.how is not How.SHIFTED:
+            scores[change, "s"] = stretches / np.sqrt(size * stretch)
+        return scores
+
+    def size(self, change: Change, held: Floats, error: Callable[[Reals], float]) -> Size:
+        baseline, numbers = self.baseline, self.numbers_of(change)
+        weights = held * self.usable + 1e-300
+        weights /= weights.sum()
+        z, _, pulls = self.under(change.how, numbers, slice(None))
+        doubt = self.doubt(weights[None].astype(np.float32))[0]
+        reach = Z_95 * np.sqrt(error(pulls * self.usable / (numbers.s * self.sigma)) ** 2 + doubt)
+        usual = float(weights @ self.expected)
+        shift = numbers.a + (numbers.b - 1) * usual
+        # What the same rows would have shown, had they been left alone.
+        some = np.flatnonzero(weights > 1e-3 * weights.max())
+        noise = (
+            z[some]
+            if change.how <= How.RESCALED
+            else np.random.default_rng(0).normal(size=len(some))
+        )
+        noise = noise - np.average(noise, weights=weights[some]) * (change.how > How.RESCALED)
+
+        def mean(y: Reals) -> float:
+            return float(
+                np.average(
+                    baseline.scale.values(y.astype(float) * baseline.unit), weights=weights[some]
+                )
+            )
+
+        before = self.expected[some] + noise * self.sigma
+        after = self.y[some] - np.average(self.y[some] - before, weights=weights[some]) + shift
+        size, low, high = (mean(after + more) - mean(before) for more in (0, -reach, reach))
+        nats = float(weights @ self.log_ratio(change))
+        moved = np.abs(self.x @ weights.astype(np.float32) - baseline.centre) @ baseline.reach
+        slack = max(_INHERITED * float(moved) + _DRIFTED * self.drift, _FAINTEST)
+        is_set = change.how is How.SET
+        return Size(
+            _KINDS[change.how],
+            size,
+            low,
+            high,
+            value=mean(np.full(len(some), numbers.a)) if is_set else None,
+            nats=nats,
+            effect=shift / self.sigma,
+            is_minor=bool(nats < slack**2 / 2),
+        )
+
+    def drift_evidence(self) -> Floats:
+        assert self.information is not None
+        # The mixed rows' likelihood is taken as Gaussian, with the slope that the prior balances.
+        pull = (self.information + self.precision) @ (self.parameters - self.baseline.mean)
+        priors = self.baseline.covariance + DRIFTS[:, None, None] ** 2 * self.baseline.wander
+        widened = np.eye(len(pull)) + priors @ self.information
+        moved = np.linalg.solve(widened, priors @ pull[:, None])[..., 0]
+        evidence = (moved @ pull - np.linalg.slogdet(widened)[1]) / 2
+        return np.asarray(evidence - evidence[0])

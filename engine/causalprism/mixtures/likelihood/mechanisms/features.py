@@ -1,0 +1,158 @@
+"""Columns as a regression reads them: measurements on an even scale, and their smooth functions."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from causalprism.arrays import MISSING, Booleans, Floats, Integers, Singles
+from causalprism.mixtures.likelihood.mechanisms.cells import Discrete
+from causalprism.mixtures.likelihood.sample import Sample
+from causalprism.model.variables import Variable
+
+_KNOTS = np.array([-3, -1.7, -0.8, 0, 0.8, 1.7, 3], dtype=np.float32)[:, None]
+_KNOT_WIDTH = 0.6
+_FARTHEST = 15.0
+"""In standard deviations. A parent that is further out is a slip, and has no more effect."""
+_SOME_ROWS = 2048
+_REMEMBERED_ROWS = 2**14
+_ROWS_A_BIN = 20
+_MOST_BINS = 24
+_WORTH_BENDING = 0.1
+"""In nats a row. Below it, the noise's own shape copes with the skew."""
+
+
+@dataclass(frozen=True)
+class Scale:
+    """Standard scores of x, or of asinh(x / bend), which is a log that can take 0 and below."""
+
+    bend: float | None
+    centre: float
+    spread: float
+    resolution: float
+    """The step between neighbouring values, as a standard score. Rounding makes it large."""
+
+    @classmethod
+    def of(cls, column: Floats) -> Scale:
+        values = column[np.isfinite(column)]
+        values = (
+            values[:: 1 + len(values) // _SOME_ROWS].astype(float) if len(values) else np.zeros(1)
+        )
+        bend = _best_bend(values)
+        bent = _bent(values, bend)
+        trimmed = np.clip(bent, *np.quantile(bent, [0.01, 0.99]))
+        spread = trimmed.std() or bent.std() or 1.0
+        steps = np.diff(np.unique(bent))
+        resolution = np.median(steps) / spread if len(steps) else 0.0
+        return cls(bend, float(trimmed.mean()), float(spread), float(resolution))
+
+    def scores(self, values: Floats) -> Floats:
+        return (_bent(np.asarray(values, dtype=float), self.bend) - self.centre) / self.spread
+
+    def values(self, scores: Floats) -> Floats:
+        bent = scores * self.spread + self.centre
+        return bent if self.bend is None else self.bend * np.sinh(np.clip(bent, -700, 700))
+
+
+def _bent(values: Floats, bend: float | None) -> Floats:
+    return values if bend is None else np.arcsinh(values / bend)
+
+
+def _best_bend(values: Floats) -> float | None:
+    """The bend under which the values are likeliest as Gaussian, if they are amounts and skewed."""
+    values = np.clip(values, *np.quantile(values, [0.002, 0.998]))
+    if (values >= 0).mean() < 0.95 or not values.std():
+        return None
+    positive = values[values > 0]
+    if not len(positive):
+        return None
+    # Zeros would gain without end from a bend far below the smallest values.
+    least = np.quantile(positive, 0.05) * (0.1 if len(positive) == len(values) else 1)
+    bends = np.geomspace(least, np.median(positive), 5)[:, None]
+    merits = -np.log(np.arcsinh(values / bends).std(axis=1))
+    merits -= np.log(np.hypot(values, bends)).mean(axis=1)
+    is_worth = merits.max() + np.log(values.std()) > _WORTH_BENDING
+    return float(bends[merits.argmax(), 0]) if is_worth else None
+
+
+class Features:
+    """What each variable gives its children: a line and bends, or an indicator for each state."""
+
+    def __init__(self, variables: Sequence[Variable], baseline: Sample | None) -> None:
+        self.variables = variables
+        self._baseline = baseline
+        self._scales: dict[int, Scale] = {}
+
+    def scale(self, variable: int) -> Scale:
+        if variable not in self._scales:
+            assert self._baseline is not None
+            self._scales[variable] = Scale.of(np.asarray(self._baseline.columns[variable]))
+        return self._scales[variable]
+
+    def discrete(self, variable: int, among: int) -> Discrete:
+        """The variable as one of ``among`` parents in a table. More parents get fewer bins each."""
+        if (one := self.variables[variable]).kind == "category":
+            return Discrete(variable, len(one.states))
+        assert self._baseline is not None
+        bins = int(
+            np.clip((self._baseline.total / _ROWS_A_BIN) ** (1 / max(among, 1)), 3, _MOST_BINS)
+        )
+        # Even steps, not quantiles: a target moves a parent into its tails.
+        edges = self.scale(variable).values(np.linspace(-1, 1, bins - 1) * np.sqrt(bins - 2) * 0.7)
+        return Discrete(variable, bins, tuple(edges.tolist()))
+
+    def is_bend(self, variable: int) -> Booleans:
+        """For each of a variable's features, whether it is a bend and so is held to be small."""
+        one = self.variables[variable]
+        if one.kind == "category":
+            return np.zeros(len(one.states), dtype=bool)
+        return np.arange(1 + len(_KNOTS)) > 0
+
+    def of(self, variable: int, sample: Sample) -> tuple[Singles, Booleans]:
+        """Features × rows, and for each row whether the variable has a value."""
+        one, column = self.variables[variable], sample.columns[variable]
+        if one.kind == "category":
+            states: Integers = np.arange(len(one.states))[:, None]
+            return (column == states).astype(np.float32), column != MISSING
+        scores = self.scale(variable).scores(np.asarray(column))
+        is_known = np.isfinite(scores)
+        line = np.where(is_known, scores, 0).clip(-_FARTHEST, _FARTHEST).astype(np.float32)
+        features = np.empty((1 + len(_KNOTS), len(line)), dtype=np.float32)
+        features[0] = line
+        # Each bend is a rounded hinge that opens outwards, so that it is small near the centre.
+        beyond = (line - _KNOTS) * np.where(_KNOTS < 0, np.float32(-1), np.float32(1))
+        np.sqrt(beyond * beyond + np.float32(_KNOT_WIDTH**2), out=features[1:])
+        features[1:] += beyond
+        features[1:] /= 2
+        return features, is_known
+
+
+class Design:
+    """The features of one sample, each worked out when a node first needs it."""
+
+    def __init__(self, features: Features, sample: Sample) -> None:
+        self.features, self.sample = features, sample
+        self._joined: dict[tuple[int, ...], Singles] = {}
+        self._known: dict[int, tuple[Singles, Booleans]] = {}
+
+    def of(self, parents: tuple[int, ...]) -> Singles:
+        """A line of ones, and then the parents' features."""
+        if (lines := self._joined.get(parents)) is None:
+            ones = np.ones((1, len(self.sample)), dtype=np.float32)
+            lines = np.concatenate([ones, *(self._of(parent)[0] for parent in parents)])
+            if len(self.sample) <= _REMEMBERED_ROWS:
+                self._joined[parents] = lines
+        return lines
+
+    def has_values(self, parents: Sequence[int]) -> Booleans:
+        known = np.ones(len(self.sample), dtype=bool)
+        for parent in parents:
+            known &= self._of(parent)[1]
+        return known
+
+    def _of(self, variable: int) -> tuple[Singles, Booleans]:
+        if variable not in self._known:
+            self._known[variable] = self.features.of(variable, self.sample)
+        return self._known[variable]

@@ -1,0 +1,96 @@
+"""The mechanisms of all nodes, whatever their kinds."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from causalprism.arrays import Floats, Integers
+from causalprism.mixtures.likelihood.mechanisms.family import (
+    DRIFTS,
+    Change,
+    Changes,
+    Family,
+    Offer,
+    hard_part,
+)
+from causalprism.mixtures.likelihood.mechanisms.tables import Tables
+from causalprism.mixtures.likelihood.sample import Sample
+
+_DRIFT_PRICES = (DRIFTS > 0) * 3 + DRIFTS / 0.2
+"""Minus the log of each drift's prior, in nats."""
+_ODD_NODE = 8.0
+"""The most that one node can count for a drift. It may hold a change that is not yet found."""
+_REMEMBERED_ROWS = 2**16
+
+
+@dataclass(frozen=True, eq=False)
+class Mechanisms:
+    sample: Sample
+    families: tuple[Family, ...]
+    drift: float = 0.0
+    _log_ratios: dict[Changes, tuple[Integers, Floats]] = field(default_factory=dict, init=False)
+
+    @cached_property
+    def tables(self) -> Tables | None:
+        return next((one for one in self.families if isinstance(one, Tables)), None)
+
+    @property
+    def are_fixed(self) -> bool:
+        """Whether they are all known CPDs."""
+        return len(self.families) == 1 and self.tables is not None and self.tables.is_fixed
+
+    @cached_property
+    def evidence(self) -> float:
+        drift_price = _DRIFT_PRICES[DRIFTS.searchsorted(self.drift)]
+        return float(sum(family.evidence for family in self.families) - drift_price)
+
+    def family_of(self, change: Change) -> Family:
+        return next(family for family in self.families if change.node in family.nodes)
+
+    def parts(self, target: Changes) -> Iterator[tuple[Family, list[Change]]]:
+        changes = sorted(target)
+        for family in self.families:
+            yield family, [change for change in changes if change.node in family.nodes]
+
+    def log_ratio(self, target: Changes) -> tuple[Integers, Floats]:
+        """The rows that ``target`` can give, and ln P_target(v) / P(v) on them."""
+        if target in self._log_ratios:
+            return self._log_ratios[target]
+        rows = self.sample.everything
+        if self.tables and (hard := hard_part(target)):
+            rows = self.tables.uses.agreeing(hard)
+        logs = np.zeros(len(rows))
+        for family, changes in self.parts(target):
+            if changes:
+                logs += family.log_ratio(changes, rows)
+        if len(self.sample) <= _REMEMBERED_ROWS:
+            self._log_ratios[target] = rows, logs
+        return rows, logs
+
+    def on(self, sample: Sample) -> Mechanisms:
+        return Mechanisms(sample, tuple(family.on(sample) for family in self.families), self.drift)
+
+    def refitted(self, held: Floats, targets: Sequence[Changes]) -> Mechanisms:
+        families = tuple(family.refitted(held, targets) for family in self.families)
+        return Mechanisms(self.sample, families, self.drift)
+
+    def offers(
+        self, held: Floats, targets: Sequence[Changes], is_strict: bool = False
+    ) -> list[Offer]:
+        """With ``is_strict``, only hard changes are offered."""
+        if is_strict and self.tables:
+            return list(self.tables.hard_offers(held, targets))
+        return [offer for family in self.families for offer in family.offers(held, targets)]
+
+    def with_drift(self, drift: float) -> Mechanisms:
+        return Mechanisms(self.sample, tuple(one.with_drift(drift) for one in self.families), drift)
+
+    def typical_drift(self, held: Floats, targets: Sequence[Changes]) -> float:
+        """The drift that suits most nodes best."""
+        evidence = np.concatenate([one.drift_evidence(held, targets) for one in self.families])
+        evidence = np.logaddexp(evidence, evidence.max(axis=1, keepdims=True) - _ODD_NODE)
+        return float(DRIFTS[np.argmax(evidence.sum(axis=0) - _DRIFT_PRICES)])

@@ -1,0 +1,150 @@
+"""What the search maximises.
+
+A target T replaces the mechanisms p_i of some nodes by others, q_Ti. With weights π,
+
+    P_mix(v) = Π_i p_i(v_i | parents) · Σ_T π_T Π_{i in T} q_Ti(v_i | parents) / p_i(v_i | parents)
+
+    merit = evidence − price
+
+The **evidence** is ln P(mixed rows | baseline rows), at the best weights and changes, with the
+mechanisms p integrated out. Between the two samples each mechanism may drift, by an amount that
+is the same for all nodes. ``Fit.evidence`` works it out.
+
+The **price** is minus the log of a prior over sets of targets. The best of M useless targets gains
+about ln M by chance. So a target pays the log of the number of targets like it, and a margin that
+grows slowly with the rows. Each fitted number of a soft change pays half the log of the rows.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Collection, Sequence
+from functools import cache
+
+import numpy as np
+
+from causalprism.mixtures.likelihood.fit import Fit
+from causalprism.mixtures.likelihood.mechanisms.family import (
+    EMPTY,
+    Change,
+    Changes,
+    How,
+    is_soft,
+)
+
+_MARGIN = 1.5
+_NO_INTERVENTION = 1.0
+_LEAST_FOR_A_NODE = 0.3
+_BREAKING_EXCLUSION = 2.5
+_MOST_REBATED = 12
+
+_SOFT_BESIDE_HARD = 20.0
+_SOFT_CATEGORY = 5.0
+"""Two or three do()s on one node can always be written as one soft change, so that pays extra."""
+_INEXACT = 3e-4
+"""In nats a row. No curve is exact, and among very many rows a change could gain from that."""
+_FITTED_NUMBERS = {How.SHIFTED: 1, How.RESCALED: 2, How.SET: 2, How.FUNCTION: 3, How.MULTIPLIED: 1}
+
+
+class Prices:
+    def __init__(self, states: Sequence[int], rows: float, misfits: Sequence[float]) -> None:
+        """``states`` has the number of each node's states, which is 0 if it holds numbers."""
+        self._states = states
+        self._misfits = [misfit * rows for misfit in misfits]
+        self._naming: list[float] = np.log(np.maximum(np.array(states) - 1, 1.5)).tolist()
+        nodes = len(states)
+        # Past half of the nodes there are fewer choices, but a larger target is never cheaper.
+        choices = np.log((nodes - np.arange(nodes)) / np.arange(1, nodes + 1))
+        self._choices: list[float] = np.maximum(
+            choices, _LEAST_FOR_A_NODE - min(self._naming)
+        ).tolist()
+        self._by_size: list[float] = [0.0, *np.cumsum(self._choices).tolist()]
+        self._margin = _MARGIN + math.log(max(rows, 1)) / 4
+        self._number = math.log(max(rows, 50)) / 2
+        self._inexact = _INEXACT * rows
+        self._known = {EMPTY: _NO_INTERVENTION}
+
+    def merit(self, fit: Fit) -> float:
+        return fit.evidence - self.total(fit.targets)
+
+    def total(self, targets: Collection[Changes]) -> float:
+        changes = EMPTY.union(*targets)
+        used = Counter(change.node for change in changes if not change.how)
+        total = math.fsum(_exclusion(self._states[node], count) for node, count in used.items())
+        total += math.fsum(map(self._alone, targets)) - _rebates(sum(map(bool, targets)))
+        if soft := [change for change in changes if change.how]:
+            total += math.fsum(map(self._fitting, soft)) - self._kinship(targets)
+            total += _SOFT_BESIDE_HARD * sum(self._is_half_hard(target) for target in targets)
+        return total
+
+    def breaches(self, targets: Collection[Changes]) -> int:
+        """How many nodes are set to every one of their states, against the paper's exclusion."""
+        used = Counter(change.node for change in EMPTY.union(*targets) if not change.how)
+        return sum(count == self._states[node] for node, count in used.items())
+
+    def least(self, target: Changes, among: Collection[Changes]) -> float:
+        """The least that ``target`` adds to the total, as one of ``among`` or beside them."""
+        if is_soft(target):
+            others = [other for other in among if other != target]
+            return self.total([*others, target]) - self.total(others)
+        return self._alone(target) - (_rebate(len(among) - (target in among)) if target else 0)
+
+    def of_change(self, change: Change | None, beside: int, *, is_shared: bool = False) -> float:
+        """About what a change adds to a target that has ``beside`` others."""
+        if change is None:
+            return 0.0
+        naming = self._choices[beside] + self._naming[change.node]
+        return naming + (self._fitting(change) if change.how and not is_shared else 0)
+
+    def most_saved(self, gone: Collection[Changes], new: Changes | None) -> float:
+        """A quick bound on what replacing ``gone`` by ``new`` takes off the total."""
+        freed = EMPTY.union(*gone) - (new or EMPTY)
+        own = sum(map(self._alone, gone)) - (self._alone(new) if new and len(gone) == 1 else 0)
+        return own + sum(self._fitting(c) if c.how else 1 for c in freed) + _BREAKING_EXCLUSION
+
+    def _alone(self, target: Changes) -> float:
+        if target not in self._known:
+            self._known[target] = self._margin + self._named({change.node for change in target})
+        return self._known[target]
+
+    def _named(self, nodes: Collection[int]) -> float:
+        misfit = max((self._misfits[node] for node in nodes), default=0.0)
+        return misfit + self._by_size[len(nodes)] + math.fsum(self._naming[node] for node in nodes)
+
+    def _fitting(self, change: Change) -> float:
+        if change.how in _FITTED_NUMBERS:
+            return _FITTED_NUMBERS[change.how] * (self._number + self._inexact)
+        return (self._states[change.node] - 1) * self._number + _SOFT_CATEGORY + change.how
+
+    @staticmethod
+    def _is_half_hard(target: Changes) -> bool:
+        hows = {change.how for change in target}
+        return How.STATE in hows and not hows.isdisjoint([How.TILTED, How.TABLE])
+
+    def _kinship(self, targets: Collection[Changes]) -> float:
+        """What targets that share soft changes save by naming only where they differ."""
+        soft = sorted(filter(is_soft, targets), key=lambda target: (len(target), sorted(target)))
+        saved = 0.0
+        for place, target in enumerate(soft):
+            kin = [other for other in soft[:place] if is_soft(target & other)]
+            ways = [self._named({change.node for change in target ^ other}) for other in kin]
+            saved += max(self._alone(target) - self._margin - min(ways, default=np.inf), 0)
+        return saved
+
+
+@cache
+def _rebates(count: int) -> float:
+    return sum(map(_rebate, range(1 + count)))
+
+
+@cache
+def _rebate(position: int) -> float:
+    """There are k! times fewer sets of k targets than lists of them, so the first is dearest."""
+    return math.log(min(max(position, 1), _MOST_REBATED))
+
+
+@cache
+def _exclusion(states: int, used: int) -> float:
+    """Minus the log of the chance that a node's excluded value is among those left unused."""
+    if used == states:
+        return math.log(states) + _BREAKING_EXCLUSION
+    return math.log(states / (states - used))

@@ -1,0 +1,57 @@
+"""Letting the mixed rows choose among the graphs that suit the baseline equally.
+
+Under an edge that points the wrong way, a change at either end shows as a change at both. So of
+those graphs, the one that needs the fewest changes is taken.
+"""
+
+from causalprism.mixtures.likelihood.baseline import Baseline
+from causalprism.mixtures.likelihood.fit import Fit
+from causalprism.mixtures.likelihood.mechanisms.family import by_node, is_soft
+from causalprism.mixtures.likelihood.revise import rechosen
+from causalprism.mixtures.likelihood.search import climb
+from causalprism.mixtures.likelihood.structure.orders import Edge, Parents
+from causalprism.progress import silent
+
+_MOST_TRIALS = 30
+_CLEARLY = 2.0
+
+
+def oriented(fit: Fit, baseline: Baseline) -> tuple[Fit, Parents, list[Edge]]:
+    """The best fit, its graph, and the edges whose direction neither sample settles."""
+    structure, parents = baseline.structure, baseline.parents
+    if structure is None:
+        return fit, parents, []
+    prices = baseline.prices(fit.sample.total)
+    tried: dict[frozenset[int], bool] = {}
+    for _ in range(_MOST_TRIALS):
+        changed = [by_node(target).keys() for target in fit.targets]
+        for edge in structure.added(parents):
+            is_suspect = frozenset(edge) not in tried and any(set(edge) <= own for own in changed)
+            if is_suspect and (turned := structure.turned(parents, edge)):
+                break
+        else:
+            break
+        mechanisms = baseline.mechanisms(fit.sample, turned).with_drift(fit.mechanisms.drift)
+        soft = [place for place, target in enumerate(fit.targets) if is_soft(target)]
+        mechanisms, targets = rechosen(
+            mechanisms.refitted(held := fit.held, fit.targets), held, fit.targets, prices, soft
+        )
+        trial = Fit.of(mechanisms, dict(zip(targets, fit.weights, strict=True)))
+        if not soft:
+            trial = climb(trial, prices, silent)
+        saved = prices.total(fit.targets) - prices.total(trial.targets)
+        if saved > _CLEARLY:
+            tried.clear()
+            fit, parents = climb(trial, prices, silent).settled(within=0.02), turned
+        tried[frozenset(edge)] = abs(saved) > _CLEARLY
+    changed = [by_node(target).keys() for target in fit.targets]
+    # A target that changes one end alone has settled the edge too.
+    is_settled = {
+        edge: tried.get(frozenset(edge)) or any(len(own & edge) == 1 for own in changed)
+        for edge in structure.added(parents)
+    }
+    return (
+        fit,
+        parents,
+        [e for e, s in is_settled.items() if not s and structure.turned(parents, e)],
+    )

@@ -1,0 +1,104 @@
+"""Other answers that the data do not rule out, as the weights that they give the fit's targets."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
+
+import numpy as np
+from scipy.special import chdtri
+
+from causalprism.arrays import Floats
+from causalprism.mixtures.likelihood.fit import Fit
+from causalprism.mixtures.likelihood.mechanisms import dirichlet
+from causalprism.mixtures.likelihood.mechanisms.family import EMPTY
+
+_LIGHT_LEVEL = 0.01
+_SIGNIFICANT = 1.92
+"""Half the 95% point of χ² with one degree of freedom."""
+
+
+class Rival(NamedTuple):
+    weights: Floats
+    why: Literal["near miss", "light targets", "drift", "weaker change", "stronger change"]
+    target: int | None = None
+    """The place of the target whose share is in doubt."""
+
+
+def rivals(fit: Fit, near_misses: Sequence[Fit]) -> list[Rival]:
+    # A target just under the threshold leaves its weight to its neighbours.
+    moved = (np.array([one.mixture.get(t, 0.0) for t in fit.targets]) for one in near_misses)
+    return [
+        *(Rival(weights, "near miss") for weights in moved),
+        *_trade_offs(fit),
+        *_light_targets(fit),
+    ]
+
+
+def _trade_offs(fit: Fit) -> Iterator[Rival]:
+    """A weak change in many rows can look like a strong one in a few."""
+    tables, held = fit.mechanisms.tables, fit.held
+    untouched = np.array([not target for target in fit.targets], dtype=float)
+    for place, target in enumerate(fit.targets):
+        change = min(target, default=None)
+        if not (tables and change and change.node in tables.nodes and len(target) == 1):
+            continue
+        if sum(change in other for other in fit.targets) > 1:
+            continue
+        own = np.eye(len(fit.targets))[place]
+        usual = tables.cells.table(change.node, tables.prior)
+        tally = tables.tally(change.node, (own + untouched) @ held)
+        rows, shares = tally.sum(axis=1, keepdims=True), usual / usual.sum(axis=1, keepdims=True)
+        together = (own + untouched) @ fit.weights
+        if change.how:
+            # No share can be less than the part of the rows that would otherwise have differed.
+            noise = np.sqrt(rows * shares * (1 + rows / usual.sum(axis=1, keepdims=True)))
+            excess = tally - rows * shares
+            by_cell = np.maximum(-excess - noise, 0).sum()
+            by_state = np.maximum(
+                -excess.sum(axis=0) - 2 * np.sqrt((noise**2).sum(axis=0)), 0
+            ).sum()
+            least = min(max(by_cell, by_state) / fit.sample.total, fit.weights[place])
+            yield Rival(
+                fit.weights + (own - untouched) * (least - fit.weights[place]),
+                "stronger change",
+                place,
+            )
+        else:
+            hit = min(fit.weights[place] / together, 1 - 1e-9)
+            is_set = np.arange(usual.shape[1]) == change.start[0]
+            as_set = usual * (1 - hit) + hit * is_set * usual.sum(axis=1, keepdims=True)
+            loss = dirichlet.log_predictive(as_set, tally) - dirichlet.log_predictive(
+                dirichlet.tilted(usual, tally), tally
+            )
+            if loss > _SIGNIFICANT:
+                continue
+        yield Rival(
+            fit.weights + (own - untouched) * (together - fit.weights[place]),
+            "weaker change",
+            place,
+        )
+
+
+def _light_targets(fit: Fit) -> Iterator[Rival]:
+    """Many targets of one node each, too light to name, can still hold much weight together.
+
+    Setting a node in a share w of the rows takes that share from each of its other states.
+    """
+    tables = fit.mechanisms.tables
+    if not tables or EMPTY not in fit.targets:
+        return
+    cells, tally = tables.cells, tables.left_alone(fit.held, fit.targets)
+    rows = cells.totals(tally)
+    expected = rows * tables.baseline / cells.totals(tables.baseline)
+    excess, usual = cells.by_value(tally - expected), cells.by_value(expected) + 1
+
+    def is_beyond_chance(counts: Floats) -> bool:
+        variance = cells.by_value(expected * (1 + rows / cells.totals(counts))) + 1
+        return bool(
+            (excess**2 / variance).sum()
+            > chdtri(max(len(excess) - len(cells.sizes), 1), _LIGHT_LEVEL)
+        )
+
+    if is_beyond_chance(tables.baseline):
+        light = -np.minimum.reduceat(excess / usual, cells.first_value[:-1]).sum()
+        weights = np.maximum(fit.weights - np.array([not t for t in fit.targets]) * light, 0)
+        yield Rival(weights, "light targets" if is_beyond_chance(tables.prior) else "drift")

@@ -1,0 +1,92 @@
+"""Everything that the result holds, worked out from the search's answer."""
+
+from collections.abc import Sequence
+
+import networkx as nx
+import numpy as np
+
+from causalprism.arrays import Floats
+from causalprism.mixtures.likelihood import checks
+from causalprism.mixtures.likelihood.ambiguity import ambiguities
+from causalprism.mixtures.likelihood.answer import Answer
+from causalprism.mixtures.likelihood.intervals import intervals
+from causalprism.mixtures.likelihood.mechanisms.cells import Discrete, Shape
+from causalprism.mixtures.likelihood.mechanisms.family import by_node
+from causalprism.mixtures.likelihood.naming import change_lines, target_of
+from causalprism.mixtures.likelihood.profiles import profiles
+from causalprism.mixtures.likelihood.result import Estimate
+from causalprism.mixtures.likelihood.rivals import rivals
+from causalprism.mixtures.likelihood.sample import Distinct
+from causalprism.model.graphs import Graph
+from causalprism.model.mixture import Mixture
+from causalprism.model.network import Network
+from causalprism.model.node import Node
+from causalprism.model.rows import Observations
+from causalprism.progress import pulse
+
+
+def summary(observations: Observations, mixed: Distinct, answer: Answer) -> Estimate:
+    fit, found, variables = answer.fit, answer.components, observations.variables
+    held = fit.held
+    posterior = np.array([held[list(one.members)].sum(axis=0) for one in found])
+    targets = [target_of(one, variables) for one in found]
+    weights = [min(fit.weights[list(one.members)].sum(), 1.0) for one in found]
+    others = rivals(fit, answer.near_misses)
+    bounds, graph = intervals(fit, found, answer.model, others), _graph(answer)
+    samples = observations.mixed, observations.baseline
+    return Estimate(
+        mixture=Mixture(zip(targets, weights, strict=True)),
+        method="likelihood",
+        graph=graph,
+        network=observations.known or _fitted_network(answer, held),
+        intervals=tuple(map(tuple, bounds.tolist())),
+        rows=observations.mixed.total,
+        baseline_rows=observations.baseline.total if observations.baseline else None,
+        rows_left_out=sum(rows.left_out for rows in samples if rows),
+        notes=observations.notes,
+        variables=variables,
+        drift=fit.mechanisms.drift,
+        checks=tuple(
+            checks.all_checks(answer, graph, observations.graph is None, others, mixed.copies)
+        ),
+        ambiguities=ambiguities(answer, targets, others),
+        profiles=profiles(answer, posterior),
+        change_lines=tuple(change_lines(found, variables)),
+        labels=observations.mixed.labels,
+        places=mixed.places,
+        posterior=posterior / fit.sample.counts,
+    )
+
+
+def _graph(answer: Answer) -> Graph:
+    names, structure = [one.name for one in answer.baseline.variables], answer.baseline.structure
+    added = set(structure.added(answer.parents) if structure else ())
+    graph: Graph = nx.DiGraph()
+    graph.add_nodes_from(names[: len(answer.parents)])
+    for node, parents in enumerate(answer.parents):
+        for parent in parents:
+            marks = {"added": (parent, node) in added, "open": (parent, node) in answer.open_edges}
+            graph.add_edge(names[parent], names[node], **marks)
+    return graph
+
+
+def _fitted_network(answer: Answer, held: Floats) -> Network | None:
+    """CPDs from the baseline and the rows that left each node alone, if all nodes have states."""
+    variables, fit = answer.baseline.variables, answer.fit
+    if not all(one.states for one in variables[: len(answer.parents)]):
+        return None
+    axes: Sequence[Discrete] = [
+        Discrete(place, len(one.states), None if one.kind == "category" else one.cuts)
+        for place, one in enumerate(variables)
+    ]
+    nodes, changed = [], [by_node(target) for target in fit.targets]
+    for node, parents in enumerate(answer.parents):
+        pulse()
+        shape = Shape(axes[node], tuple(axes[parent] for parent in parents))
+        prior = answer.baseline.prior(shape)
+        alone = np.array([node not in own for own in changed], dtype=float) @ held
+        table = prior.seen + prior.counts(np.arange(shape.rows)) + shape.counts(fit.sample, alone)
+        names = (variables[parent].name for parent in parents)
+        cpd = table / table.sum(axis=1, keepdims=True)
+        nodes.append(Node(variables[node].name, variables[node].states, names, cpd=cpd))
+    return Network(nodes)
