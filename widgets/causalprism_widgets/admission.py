@@ -22,6 +22,7 @@ class Login(VoilaLoginHandler):  # type: ignore[misc]
     def render_template(self, name: str, **shown: Any) -> str:
         return render(
             "login.html",
+            title="causalprism",
             styles=Markup(assets.styles()),
             xsrf_field=Markup(self.xsrf_form_html()),
             is_refused=bool(shown["message"]),
