@@ -70,6 +70,7 @@ def test_table_and_report_are_saved(run, monkeypatch):
         ([NETWORK, CASES / "tables" / "unknown-state.csv"], "line 3"),
         ([NETWORK, CASES / "tables" / "states-none-true.csv"], "no column for C"),
         ([NETWORK, "mixed.csv", "--table", "./mixed.csv"], "also uses that file"),
+        ([NETWORK, "mixed.csv", "--graph-out", "g.bif"], ".csv or .dagitty"),
         ([NETWORK, "mixed.csv", "--report", "baseline.csv"], "ends in .html"),
         ([NETWORK, "mixed.csv", "--report", "absent/out.html"], "no folder absent"),
     ],
@@ -90,6 +91,21 @@ def test_sachs_conditions(run, public_data):
     assert run(*words)[2].endswith("Try --column Plcg=plc\n")
     result = json.loads(run(*words, "--column", "Plcg=plc")[1])["conditions"]["Mek"]
     assert (result["rows"], result["baseline_rows"]) == (600, 1800)
+
+
+def test_measurements_with_no_graph_give_changes_and_a_graph(run):
+    rng = np.random.default_rng(0)
+    is_drug = np.arange(3000) % 2
+    mek = rng.normal(10, 1, 3000) - 4 * is_drug * (rng.random(3000) < 0.5)
+    cells = {"Mek": mek, "Erk": mek + rng.normal(size=3000), "plate": rng.choice([*"ab"], 3000)}
+    pd.DataFrame(cells).assign(well=np.where(is_drug, "drug", "control")).to_csv("cells.csv")
+    outputs = "--changes", "changes.csv", "--graph-out", "graph.csv"
+    status, _, err = run("cells.csv", "--condition", "well", "--covariate", "plate", *outputs)
+    assert (status, err) == (0, "")
+    (change,) = pd.read_csv("changes.csv").to_dict("records")
+    assert (change["condition"], change["node"]) == ("drug", "Mek")
+    assert change["size"] == pytest.approx(-4, abs=0.3)
+    assert list(cp.read_graph("graph.csv").edges) == [("Mek", "Erk")]
 
 
 def test_too_many_rows_for_a_sheet_are_refused_before_the_solve(run, monkeypatch):

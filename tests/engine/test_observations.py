@@ -100,6 +100,11 @@ def test_states_of_a_bare_graph(values, states):
     assert twice(ONE, frame).network.states["A"] == states
 
 
+def test_a_declared_word_may_stand_beside_numbers():
+    mixed = pd.DataFrame({"A": pd.Categorical(["0", "KO", "1"])})
+    assert shown(observe(ONE, mixed, pd.DataFrame({"A": [0, 1, 1]}))) == ["0", "KO", "1"]
+
+
 def test_a_baseline_frees_a_column_from_states_it_never_shows():
     rows = csv("A,B\n1,yes\n2,yes\n")
     seen = twice(network("default-row"), rows)

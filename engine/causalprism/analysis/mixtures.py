@@ -123,10 +123,19 @@ def solve_conditions(
 
 def conditions_frame(results: Mapping[str, Result]) -> pd.DataFrame:
     """Every result's ``to_frame()`` in one table, with a ``condition`` column if there are any."""
-    if list(results) == [""]:
-        return results[""].to_frame()
-    frames = {name: result.to_frame() for name, result in results.items()}
-    return pd.concat(frames, names=["condition"]).reset_index(level=0).reset_index(drop=True)
+    return _stacked({name: result.to_frame() for name, result in results.items()})
+
+
+def changes_frame(results: Mapping[str, Any]) -> pd.DataFrame:
+    """Likewise, every estimate's ``changes()``."""
+    return _stacked({name: estimate.changes() for name, estimate in results.items()})
+
+
+def _stacked(frames: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    if list(frames) == [""]:
+        return frames[""]
+    stacked = pd.concat(frames, names=["condition"]).infer_objects()  # an empty one has no types
+    return stacked.reset_index(level=0).reset_index(drop=True)
 
 
 def rows_frame(results: Mapping[str, Result], experiment: Experiment) -> pd.DataFrame:

@@ -126,7 +126,12 @@ def refuse_strange_states(mixed: Cells, baseline: Cells) -> None:
             f"but {listing(usual)} in {baseline.table.name}. Use the same names in both."
         )
     words = [text for text in new if not any(map(str.isdigit, text))]
-    if words and len(usual) > 1 and all(number(text) is not None for text in usual):
+    if (
+        words
+        and not mixed.is_declared
+        and len(usual) > 1
+        and all(number(text) is not None for text in usual)
+    ):
         mixed.table.refuse(
             int(np.argmax(mixed.positions == mixed.texts.index(words[0]))),
             f"column {mixed.name} holds {words[0]!r}, where the baseline has only numbers. "

@@ -100,23 +100,32 @@ def add_parser(subparsers: common.Subparsers) -> None:
     add("--report", metavar="FILE.html", help="save a report that opens offline")
     add("--table", metavar="FILE", help="save the targets and weights as .csv or .xlsx")
     add("--rows", metavar="FILE", help="save each row's most probable target, likewise")
+    add("--changes", metavar="FILE", help="save how each target changed each node, likewise")
+    add("--graph-out", metavar="FILE", help="save the graph that was used, as .csv or .dagitty")
 
 
 def run(options: argparse.Namespace) -> None:
-    from causalprism.analysis.mixtures import conditions_frame, rows_frame, solve_conditions
+    from causalprism.analysis.mixtures import (
+        changes_frame,
+        conditions_frame,
+        rows_frame,
+        solve_conditions,
+    )
     from causalprism.analysis.recipe import Reading, Recipe, Solving
     from causalprism.columns.experiment import match_tables, model_nodes
     from causalprism.formats.tables.writing import require_table_suffix, write_table
-    from causalprism.problems.network_files import read_model
+    from causalprism.problems.network_files import read_model, write_network
 
     network, mixed = (options.first, options.second) if options.second else (None, options.first)
     files = network, mixed, options.baseline
-    common.check_outputs([options.report, options.table, options.rows], files)
-    for path in (options.table, options.rows):
-        if path is not None:
-            require_table_suffix(path)
-    if options.rows is not None and options.method != "likelihood":
-        raise InputError("--rows needs the likelihood method.")
+    tables = options.table, options.rows, options.changes
+    common.check_outputs([options.report, options.graph_out, *tables], files)
+    for path in filter(None, tables):
+        require_table_suffix(path)
+    if options.graph_out and not options.graph_out.lower().endswith((".csv", ".dagitty")):
+        raise InputError(f"A graph is saved as .csv or .dagitty; got {options.graph_out}.")
+    if (options.rows or options.changes) and options.method != "likelihood":
+        raise InputError("--rows and --changes need the likelihood method.")
     write_report = common.report_writer("disentangle", options.report)
     solving = Solving(**{name: getattr(options, name) for name in vars(Solving())})
     with common.progress_bar() as progress:
@@ -138,10 +147,12 @@ def run(options: argparse.Namespace) -> None:
             rows = sum(len(part.positions) for part in experiment.mixed.values())
             require_table_suffix(options.rows, rows)
         results = solve_conditions(experiment, progress=progress, **solving.options())
-    recipe = Recipe(*files, reading, solving)
+    recipe, first = Recipe(*files, reading, solving), next(iter(results.values()))
     saves = {
         options.table: lambda: write_table(conditions_frame(results), options.table),
         options.rows: lambda: write_table(rows_frame(results, experiment), options.rows),
+        options.changes: lambda: write_table(changes_frame(results), options.changes),
+        options.graph_out: lambda: write_network(first.graph, options.graph_out),
         options.report: lambda: write_report(results, recipe.inputs(), recipe.settings()),
     }
     show = _print_json if options.json else _print_text
