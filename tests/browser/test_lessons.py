@@ -108,6 +108,12 @@ def test_7_impacts(lesson):
     page = lesson(7)
     page.get_by_role("button", name="dose at 17").last.click()
     expect(page.get_by_text("A has full rank, and its one solution")).to_have_count(2)
+    feedback = page.locator(".cp-series").last
+    paper = feedback.locator(".cp-impacts tr", has_text="dose").first.locator(".paper")
+    expect(paper).to_have_text("7.26")
+    feedback.get_by_label("Persistence").fill("0")
+    page.keyboard.press("Enter")
+    expect(paper).to_have_text(re.compile(r"^−?0\.\d+$"))
 
 
 def test_a_student_solves_the_mystery_that_a_link_names(lesson, visit):

@@ -273,6 +273,7 @@ class Impacts(ABC):
     def warnings(self) -> tuple[str, ...]:
         """The remarks that could change what one makes of the impacts."""
         failed = [self.placebo.sentence] if self.placebo and not self.placebo.passed else []
+        asks_for_links = all(variable.kind == "measurement" for variable in self.design.variables)
         is_assumed = any(window.start == 0 for window in self.design.windows)
         persistent = [
             effect
@@ -288,7 +289,7 @@ class Impacts(ABC):
             *failed,
             *self.doubts,
             *self.caveats(),
-            *[own_past] * bool(persistent),
+            *[own_past] * (bool(persistent) and not asks_for_links),
             *[_LAG_ZERO] * is_assumed,
         )
 

@@ -21,11 +21,11 @@ _PAPER = {"color": palette.MUTED, "width": 2, "dash": "dot"}
 _TRUE = {"color": palette.INK, "width": 1.2}
 
 
-def clearest_events(found: Impacts, effect: str, most: int = MOST_CURVES) -> list[int]:
+def _clearest_events(found: Impacts, effect: str) -> list[int]:
     """The places of the events whose impacts on ``effect`` are clearest, in their own order."""
     p_values = found.impacts_on(effect)["p_value"].fillna(2).to_numpy()
     least = p_values.reshape(-1, len(found.design.windows)).min(axis=1)
-    return sorted(np.argsort(least, kind="stable")[:most].tolist())
+    return sorted(np.argsort(least, kind="stable")[:MOST_CURVES].tolist())
 
 
 def responses(
@@ -34,19 +34,17 @@ def responses(
     *,
     story: Story | None = None,
     paper: Floats | None = None,
-    events: Sequence[int] | None = None,
-    across: int = _ACROSS,
 ) -> Figure:
     """A panel for each of the clearest events, with the response and its 95% band.
 
     ``paper`` takes ``found.paper_alpha`` and adds those impacts, and ``story`` adds the true ones.
     """
-    events = clearest_events(found, effect) if events is None else events
+    events = _clearest_events(found, effect)
     windows, colours = found.design.windows, event_colours(found.causes)
     rows = found.impacts_on(effect)
     curves = found.responses(rows["effect"][0]).groupby(["cause", "state"], sort=False)
     unit, size = _lag_unit(found)
-    across = min(across, len(events)) if len(events) != 4 else 2
+    across = min(_ACROSS, len(events)) if len(events) != 4 else 2
     down = -(-len(events) // across)
     # Events that are counted share a scale. Amounts each have their own unit.
     counted = [v.name for v in found.design.variables if v.kind == "states"]
@@ -83,7 +81,7 @@ def responses(
         text = label(cause.event, 28) + " (no estimate)" * bool(curve["alpha"].isna().all())
         layout["annotations"].append(_heading(text, number))
     grid = {"rows": down, "columns": across, "pattern": "independent", "xgap": 0.16, "ygap": 0.34}
-    legend = {"y": 0, "yref": "container", "yanchor": "bottom", "x": 0.5, "xanchor": "center"}
+    legend = {"y": 0, "yref": "container", "yanchor": "bottom", "x": 0, "xanchor": "left"}
     return figure(
         traces,
         grid=grid,

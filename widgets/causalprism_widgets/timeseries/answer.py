@@ -10,12 +10,13 @@ from causalprism.errors import InputError
 from causalprism.phrases import listing
 from causalprism.timeseries.result import Impacts
 from causalprism.timeseries.story import Story
-from causalprism_widgets.figures.impacts import clearest, event_colours, forest
+from causalprism_widgets.figures.impacts import event_colours, forest
 from causalprism_widgets.figures.responses import MOST_CURVES, responses
 from causalprism_widgets.figures.style import Figure
 from causalprism_widgets.timeseries.links import link_graph, signed
 
 _TABLE_ROWS = 60
+_UNSORTED_ROWS = 24
 _NAMED = 3
 
 
@@ -35,20 +36,28 @@ class Answer:
         if self.paper is not None:
             self.every_row["paper"] = self.paper[:, found.effects.index(effect)]
         self.events = len(found.causes) // len(found.design.windows)
+        self.has_curves = max(window.end for window in found.design.windows) > 1
         self.has_subjects = len(found.design.timeline.subject_names) > 1 and found.method != "paper"
 
     @property
     def rows(self) -> pd.DataFrame:
-        return clearest(self.every_row, _TABLE_ROWS)
+        rows = self.every_row
+        if len(rows) <= _UNSORTED_ROWS:
+            return rows
+        return rows.sort_values("p_value", kind="stable").head(_TABLE_ROWS)
 
     @property
     def curves_title(self) -> str:
+        if not self.has_curves:
+            return f"The clearest impacts on {self.effect}, with 95% intervals"
         which = f"the clearest {MOST_CURVES} of {self.events:,} causes"
         which = which if self.events > MOST_CURVES else "each cause"
-        return f"The response of {self.effect} to {which}"
+        return f"The response of {self.effect} to {which}, with its 95% band"
 
     @cached_property
     def curves(self) -> Figure:
+        if not self.has_curves:
+            return forest(self.found, self.effect, story=self.story)
         return responses(self.found, self.effect, story=self.story, paper=self.paper)
 
     @cached_property

@@ -21,7 +21,7 @@ _STRAY_AMOUNT = 5
 _MOST_STRAYS = 0.05
 _MOST_LEAPS = 20
 _LEVEL_ROWS = 48
-_JUMP = 2
+_JUMP = 2.5
 """By how many deviations the means before and after a leap must differ, for a change of level."""
 _PLACEBO_COLUMNS = 24
 _CHECKED_CELLS = 2 * 10**6
@@ -133,7 +133,7 @@ def level_shifts(diary: Diary, fit: Regression) -> list[int]:
     found: list[int] = []
     for at in np.argsort(-np.abs(leaps))[:_MOST_LEAPS].tolist():
         before, after = level[max(at - span, 0) : at], level[at : at + span]
-        if abs(leaps[at]) < 3 or min(len(before), len(after)) < 5:
+        if abs(leaps[at]) < 3 or min(len(before), len(after)) < max(span / 2, 5):
             continue
         spread = np.sqrt((before.var() + after.var()) / 2)
         is_new = all(abs(at - other) > span / 2 for other in found)
