@@ -109,6 +109,10 @@ def _read_log(name: str, table: Table, series: Roles) -> Log:
     elif not amounts:
         causes = {name: Column(name, "flag", pd.Series(np.ones(len(table))))}
     notes = (*table.notes, *(column.note for column in columns.values() if column.note))
+    if unread := [
+        own for own, column in columns.items() if column.kind == "text" and own not in axis
+    ]:
+        notes += (f"Not used in {table.name}, as they hold free text: {listing(unread)}.",)
     return Log(name, replace(table, notes=notes), axis, time, subject, rest | causes, (*causes,))
 
 

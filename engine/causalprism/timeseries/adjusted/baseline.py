@@ -97,7 +97,7 @@ def _cycles(days: Floats, step: float, knots: int) -> Iterator[tuple[str, csr_ar
         if hours > 1 and knots >= steps_a_day + 2 * hours:
             is_weekend = (days + 1e-9) % 7 >= 5
             yield "the weekend's own hours", csr_array(_cycle(days, hours) * is_weekend[:, None])
-    if step <= _YEAR / 3 and covered >= _YEAR * _FEWEST_CYCLES and knots >= 4:
+    if step <= _YEAR / 3 and np.ptp(days) >= 0.99 * _YEAR * _FEWEST_CYCLES and knots >= 4:
         yield "the season", _cycle(days / _YEAR, min(round(_YEAR / step), 12 if step > 7 else 26))
 
 

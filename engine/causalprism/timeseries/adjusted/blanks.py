@@ -10,6 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from causalprism.arrays import Booleans, Floats, Integers, Reals
+from causalprism.progress import Progress
 from causalprism.timeseries.adjusted.baseline import Baseline
 from causalprism.timeseries.adjusted.diary import centred
 
@@ -20,7 +21,7 @@ _RIDGE = 1e-10
 _CELLS = 2**22
 
 
-def complete(matrix: Reals, baseline: Baseline) -> Floats:
+def complete(matrix: Reals, baseline: Baseline, progress: Progress) -> Floats:
     """The expected sums of squares and products, once the baseline is removed.
 
     ``matrix`` is overwritten by rows that give the errors. Their residuals are scaled up by the
@@ -37,7 +38,8 @@ def complete(matrix: Reals, baseline: Baseline) -> Floats:
     values = _first_guess(centred(values), blank)
     ridge = np.diag(_RIDGE * (values**2).mean(axis=0) + 1e-100)
     hidden, last = np.zeros(ridge.shape), np.zeros(len(ridge))
-    for _ in range(_MOST_ROUNDS):
+    for done in range(_MOST_ROUNDS):
+        progress(1 - 0.8**done, "Filling in the blanks")
         residuals = values.copy()
         baseline.remove(residuals)
         residuals -= full @ (inverse @ (full.T @ residuals))

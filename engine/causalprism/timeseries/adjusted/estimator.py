@@ -58,16 +58,17 @@ def fit_responses(
     shifts: list[int] = []
     lags = replace(lags, muted=muted)
     fit = _exact_fit(diary, lags)
-    for _ in range(_MOST_FITS if fit is None else 0):
+    for done in range(_MOST_FITS if fit is None else 0):
         lags, rows = choose_lags(diary, windows, lasting, with_own=not task.own_causes)
         lags = replace(lags, muted=muted)
         for at in shifts:  # these rows have their past at the old level
             rows = rows[(rows < at) | (rows > at + max(lags.own, default=0))]
         if len(rows) < 2:
             return Responses.unknown(causes, len(task.spans), diary.effects.shape[1]), None
+        watch = part(progress, (1 - 0.3**done) / 2, (1 - 0.3 ** (done + 1)) / 2)
         baseline = choose_baseline(diary, lags, rows, shifts)
         matrix, effects = lagged(diary, lags, rows), diary.effects.shape[1]
-        fit = regress(matrix, effects, rows, diary.subjects[rows], baseline, part(progress, 0, 0.5))
+        fit = regress(matrix, effects, rows, diary.subjects[rows], baseline, watch)
 
         before = (lasting, len(windows))
         if jumps := checks.level_shifts(diary, fit):

@@ -41,5 +41,5 @@ def pool(matrix: Reals, subjects: Integers, baseline: Baseline) -> tuple[Floats,
     between = np.maximum(levels.var(axis=0) - noise * np.mean(1 / sizes), 0)
     earlier = so_far - within + before * each_row(levels)
     weight = between / (before * between + noise + 1e-100)
-    instruments = (values - weight * earlier) * np.sqrt((after > 0) / (1 + weight))
+    instruments = (values - weight * earlier) * np.sqrt(after / (after + 1) / (1 + weight))
     return forward, instruments

@@ -117,7 +117,7 @@ def regress(
         matrix, instruments = pool(matrix, subjects, baseline)
         products, squares = instruments.T @ matrix, matrix.T @ matrix
     elif is_filled:
-        products = squares = complete(matrix, baseline)
+        products = squares = complete(matrix, baseline, progress)
     else:
         baseline.remove(matrix)
         products = squares = _products(matrix, part(progress, 0, 0.9))
