@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from causalprism.arrays import Booleans, Floats
+from causalprism.arrays import Booleans, Floats, Integers
 from causalprism.progress import Progress, silent
 
 CHUNK = 2048
@@ -37,3 +37,10 @@ def keeps_full_rank(matrix: Floats) -> Booleans:
         solved = np.linalg.solve(matrix[np.ix_(new, new)], matrix[new, _PANEL:])
         matrix = matrix[_PANEL:, _PANEL:] - matrix[_PANEL:, new] @ solved
     return kept
+
+
+def as_index(positions: Integers) -> Integers | slice:
+    """The same positions as a slice if they are a run, which spares a copy."""
+    if len(positions) and (np.diff(positions) == 1).all():
+        return slice(int(positions[0]), int(positions[-1]) + 1)
+    return positions

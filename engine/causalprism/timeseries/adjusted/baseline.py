@@ -28,8 +28,8 @@ _FEWEST_HABITS = 5
 _HABIT_PRICE = 3
 """For each step of a cycle, and ten more, it must explain this many times what chance would."""
 _YEAR = 365.25
-_CHUNK = 2**19
-"""So many cells stay in the processor's cache."""
+_ROWS = 10_000
+"""The baseline is removed from so many rows at a time, which spares a copy of them all."""
 
 
 class Baseline:
@@ -37,6 +37,8 @@ class Baseline:
 
     def __init__(self, columns: csr_array, parts: Sequence[str]) -> None:
         self.columns, self.parts = columns, tuple(parts)
+        stretches = [slice(start, start + _ROWS) for start in range(0, columns.shape[0], _ROWS)]
+        self._stretches = [(columns[at] if len(stretches) > 1 else columns, at) for at in stretches]
         strengths, directions = np.linalg.eigh((columns.T @ columns).toarray())
         kept = strengths > 1e-10 * strengths[-1]
         self.rank = int(kept.sum())
@@ -44,12 +46,8 @@ class Baseline:
 
     def remove(self, values: Reals) -> None:
         """Take out of each column, in place, all that the baseline can explain."""
-        size = max(_CHUNK // max(values.shape[1], 1), 256)
-        parts = [slice(start, start + size) for start in range(0, len(values), size)]
-        columns = [self.columns[at] for at in parts] if len(parts) > 1 else [self.columns]
-        pairs = list(zip(columns, parts, strict=True))
-        levels = self._inverse @ sum(part.T @ values[at] for part, at in pairs)
-        for part, at in pairs:
+        levels = self._inverse @ sum(part.T @ values[at] for part, at in self._stretches)
+        for part, at in self._stretches:
             values[at] -= part @ levels
 
 

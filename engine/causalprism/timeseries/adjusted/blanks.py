@@ -13,6 +13,7 @@ from causalprism.arrays import Booleans, Floats, Integers, Reals
 from causalprism.progress import Progress
 from causalprism.timeseries.adjusted.baseline import Baseline
 from causalprism.timeseries.adjusted.diary import centred
+from causalprism.timeseries.linear import as_index
 
 _MOST_ROUNDS = 40
 _SETTLED = 0.02
@@ -28,11 +29,13 @@ def complete(matrix: Reals, baseline: Baseline, progress: Progress) -> Floats:
     information that blanks lose, so that each has the influence which it truly has.
     """
     has_blanks = np.isnan(matrix).any(axis=0)
-    full, values = matrix[:, ~has_blanks].astype(float), matrix[:, has_blanks].astype(float)
+    whole, holed = (as_index(np.flatnonzero(at)) for at in (~has_blanks, has_blanks))
+    full, values = (np.ascontiguousarray(matrix[:, at], float) for at in (whole, holed))
     blank = np.isnan(values)
     baseline.remove(full)
-    sizes = np.linalg.norm(full, axis=0) + 1e-100
-    inverse = np.linalg.pinv(full.T @ full / np.outer(sizes, sizes), 1e-10, hermitian=True)
+    squares = full.T @ full
+    sizes = np.sqrt(squares.diagonal()) + 1e-100
+    inverse = np.linalg.pinv(squares / np.outer(sizes, sizes), 1e-10, hermitian=True)
     inverse /= np.outer(sizes, sizes)
     groups = list(_patterns(blank))
     values = _first_guess(centred(values), blank)
@@ -52,11 +55,11 @@ def complete(matrix: Reals, baseline: Baseline, progress: Progress) -> Floats:
         last = precision.diagonal()
 
     baseline.remove(values)
-    matrix[:, ~has_blanks], matrix[:, has_blanks] = full, values
+    matrix[:, whole], matrix[:, holed] = full, values
     products = np.asarray(matrix.T @ matrix, float)
     products[np.ix_(has_blanks, has_blanks)] += hidden
     kept = np.eye(len(ridge)) - precision @ hidden / len(values)
-    matrix[:, has_blanks] += residuals @ np.linalg.pinv(kept, 1e-4) - residuals
+    matrix[:, holed] += residuals @ np.linalg.pinv(kept, 1e-4) - residuals
     return products
 
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from causalprism.arrays import Booleans, Integers, Reals
 from causalprism.timeseries.adjusted.diary import Diary, centred, sum_behind
+from causalprism.timeseries.linear import as_index, chunks
 from causalprism.timeseries.windows import Window
 
 _ORDERS = (8, 4, 2, 1)
@@ -21,6 +22,8 @@ _FEWEST_ROWS_PER_COLUMN = 3
 """The last value matters so much that a short series gets it at this price."""
 MOST_COLUMNS = 300
 """Past this many, lags that the windows do not ask for cost more time than they are worth."""
+_SPARE_COLUMNS = 40
+"""Direct links have no echo to cancel. They get so many further columns, in case they last."""
 _MOSTLY_COMPLETE = 0.9
 """With this share of complete rows, the others are dropped. Otherwise blanks are filled in."""
 _LEAST_KNOWN = 0.3
@@ -54,7 +57,7 @@ def choose_lags(
     is_pooled = len(diary.starts) > 1
     must_drop = is_pooled or _blanks_follow_events(diary, lasting)
     length = float(np.average(diary.lengths, weights=diary.lengths))
-    for order, spans in _candidates(windows, lasting, causes):
+    for order, spans in _candidates(windows, lasting, causes, with_own=with_own):
         if order > max(1, length / _ROWS_PER_COLUMN) or (order > 2 and must_drop and not is_pooled):
             continue
         lags = Lags(spans, _known_lags(diary, order) if with_own else ())
@@ -86,17 +89,19 @@ def _blanks_follow_events(diary: Diary, reach: int) -> bool:
 
 
 def _candidates(
-    windows: Sequence[Window], lasting: int, causes: int
+    windows: Sequence[Window], lasting: int, causes: int, *, with_own: bool
 ) -> Iterator[tuple[int, tuple[Window, ...]]]:
     """Orders and spans, from the richest down."""
     edges = {*_edges(windows), lasting + 1}
-    for order in _ORDERS:
+    for order in (order for order in _ORDERS if with_own or order * causes <= _SPARE_COLUMNS):
         every = set(range(min(edges), max(edges) + order))
         echoes = {edge + lag for edge in edges for lag in range(order + 1)}
         even = set(np.linspace(min(edges), max(edges), 17).astype(int).tolist())
         for chosen in (every | echoes, even | echoes, echoes):
             if causes * (len(chosen) - 1) <= MOST_COLUMNS:
                 yield order, _spans(chosen)
+    if not with_own and causes * lasting <= 3 * MOST_COLUMNS:
+        yield 1, _spans({*range(min(edges), max(edges) + 1)})
     yield 1, _spans(edges)
 
 
@@ -133,25 +138,25 @@ def lagged(diary: Diary, lags: Lags, rows: Integers) -> Reals:
     causes, effects = diary.causes.shape[1], diary.effects.shape[1]
     width = causes * len(lags.spans)
     matrix = np.empty((len(rows), width + len(lags.own) + effects), diary.causes.dtype)
+    # Single lags are gathered in one go, which is several times faster than a column at a time.
+    starts = np.array([span.start for span in lags.spans])
+    for at in chunks(len(rows)):
+        matrix[at, :width] = diary.causes.take(rows[at, None] - starts, axis=0).reshape(-1, width)
     for place, span in enumerate(lags.spans):
-        matrix[:, place * causes : (place + 1) * causes] = in_window(diary.causes, span, rows)
+        if span.width > 1:
+            matrix[:, place * causes : (place + 1) * causes] = in_window(diary.causes, span, rows)
     matrix[:, list(lags.muted)] = 0
     matrix[:, width:-effects] = diary.effects[rows[:, None] - np.array(lags.own, int), 0]
-    matrix[:, -effects:] = _at(diary.effects, rows)
+    matrix[:, -effects:] = diary.effects[as_index(rows)]
     return matrix
 
 
 def in_window(values: Reals, window: Window, rows: Integers) -> Reals:
     """The sum of each column over the window before each row, or NaN if any of it is unknown."""
     if window.width == 1:
-        return _at(values, rows - window.start)
+        return values.take(rows - window.start, axis=0)
     unknown = np.isnan(values)
     sums = sum_behind(np.where(unknown, 0, values), *window)[rows]
     if unknown.any():
         sums[sum_behind(unknown, *window)[rows] > 0] = np.nan
     return sums
-
-
-def _at(values: Reals, rows: Integers) -> Reals:
-    is_run = len(rows) and rows[-1] - rows[0] == len(rows) - 1
-    return values[rows[0] : rows[-1] + 1] if is_run else values.take(rows, axis=0)

@@ -20,6 +20,7 @@ from causalprism.timeseries.candidates import (
     window_bounds,
 )
 from causalprism.timeseries.events import BLANK, Variable
+from causalprism.timeseries.linear import as_index
 from causalprism.timeseries.timeline import Timeline
 from causalprism.timeseries.windows import Window
 
@@ -72,13 +73,6 @@ def count_windows(
             for first, last in bounds:
                 np.subtract(totals[last], totals[first], out=next(rows))
     return Design(timeline, tuple(variables), tuple(windows), causes, points, counts, tuple(notes))
-
-
-def as_index(positions: Integers) -> Integers | slice:
-    """The same positions as a slice if they are a run, which spares a copy."""
-    if len(positions) and (np.diff(positions) == 1).all():
-        return slice(int(positions[0]), int(positions[-1]) + 1)
-    return positions
 
 
 def _all_known(known: Integers, keys: Integers, windows: Sequence[Window]) -> Booleans:

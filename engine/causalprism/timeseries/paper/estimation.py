@@ -9,8 +9,8 @@ import pandas as pd
 
 from causalprism.arrays import Booleans, Floats, Integers, Reals
 from causalprism.progress import Progress, part, silent
-from causalprism.timeseries.linear import chunks
-from causalprism.timeseries.paper.design import Design, as_index
+from causalprism.timeseries.linear import as_index, chunks
+from causalprism.timeseries.paper.design import Design
 from causalprism.timeseries.paper.system import Sample, System, build_system
 from causalprism.timeseries.paper.uncertainty import newey_west
 

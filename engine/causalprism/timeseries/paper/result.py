@@ -8,8 +8,9 @@ import pandas as pd
 from causalprism.arrays import Booleans, Floats
 from causalprism.progress import Progress, part
 from causalprism.timeseries.factors import factor_shares, find_loadings
+from causalprism.timeseries.linear import as_index
 from causalprism.timeseries.paper.caveats import find_caveats
-from causalprism.timeseries.paper.design import Design, as_index, count_windows
+from causalprism.timeseries.paper.design import Design, count_windows
 from causalprism.timeseries.paper.estimation import Fit, estimate, fitted_series, refit, sample_at
 from causalprism.timeseries.paper.system import System, build_system
 from causalprism.timeseries.paper.walkthrough import Walkthrough, walk_through
