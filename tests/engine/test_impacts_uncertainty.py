@@ -126,7 +126,9 @@ def test_links_that_a_hidden_factor_explains_are_held_back(method):
     series = market(0)
     series[9] += (series[2] > series[2].median()).shift(1, fill_value=False)
     assert links(series, method=method) == {("2", "9")}
-    assert len(links(series, method=method, common_factors=False)) > 20
+    # Numbers stand in for the factor better than their halves do, so fewer links are false.
+    false_links = {"paper": 20, "adjusted": 10}[method]
+    assert len(links(series, method=method, common_factors=False)) > false_links
 
 
 @both_methods
