@@ -31,7 +31,7 @@ def upload(tab, place, path):
 
 
 def weights(page):
-    rows = page.locator(".cp-halves tbody tr").all()
+    rows = page.locator(".cp-weights tbody tr").all()
     cells = [row.locator("td").all_inner_texts() for row in rows]
     return {target.strip(): float(weight.rstrip("%")) / 100 for target, weight, *_ in cells}
 

@@ -70,5 +70,5 @@ def test_the_sachs_cells_go_from_file_to_report_in_one_command(public_data, tmp_
     assert len(sections) == 6
     assert "Mek=1" in sections["Condition Mek"].select_one("tbody td").text
     for section in sections.values():
-        assert len(section.select("cp-plot")) == 2
+        assert section.select("cp-plot[aria-label=Targets]")
         assert "links that the graph lacks" in section.text

@@ -304,6 +304,8 @@ def odd(tmp_path, monkeypatch):
 
 
 def test_odd_names_stay_text(odd):
+    assert not page(odd).select("script, i:not(h2 > i), b:not(.cp-data-drop b)")
+    odd.shown_condition = "<b>$(ls)"
     for pane in ("script", "tables", "result"):
         odd.act("pane", value=pane)
         assert not page(odd).select("script, i:not(h2 > i), b:not(.cp-data-drop b)")

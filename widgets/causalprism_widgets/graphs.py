@@ -18,10 +18,12 @@ def drawing(
 ) -> dict[str, Any]:
     """Nodes and edges, each with optional marks.
 
-    A node takes ``kind`` (classes of graph.css), ``colour``, ``value`` (written beneath it) and
-    ``choices`` (a menu of states). An edge takes ``kind``, ``colour``, ``width``, ``label`` and
-    ``title``. The editor's options are ``view`` (it zooms to fit when this changes), ``isPicking``
-    and ``edgesTakeFocus``.
+    A node takes ``kind`` (classes of graph.css), ``colour``, ``value`` (written beneath it),
+    ``title`` and ``choices`` (a menu of states). An edge takes ``kind``, ``colour``, ``width``,
+    ``label`` and ``title``.
+
+    The editor's options are ``view`` (it zooms to fit when this changes), ``isPicking`` and
+    ``edgesTakeFocus``.
     """
     nodes, links = node_marks or {}, edge_marks or {}
     return {

@@ -40,6 +40,11 @@ def plain(value: float, digits: int = 4) -> str:
     return f"{value + 0.0:.{digits}g}"
 
 
+def rounded(value: float) -> str:
+    """Three digits, for the end of an axis: ``0.0123`` or ``1,060``."""
+    return f"{float(f'{value:.3g}'):,g}".replace("-", "−", value < 0)
+
+
 def typeset(value: float, fractions: bool = False, digits: int = 4) -> Markup:
     """HTML for a formula, with a true minus, stacked fractions and powers of ten."""
     stacked = '<span class="cp-fraction"><span>{}</span><i>/</i><span>{}</span></span>'

@@ -5,6 +5,7 @@ from .geometry import lemma as lemma
 from .impacts import averages as averages
 from .impacts import forest as forest
 from .impacts import overlaps as overlaps
+from .profiles import changed_nodes as changed_nodes
 from .responses import responses as responses
 from .series import series_with_windows as series_with_windows
 from .study import rows_curve as rows_curve

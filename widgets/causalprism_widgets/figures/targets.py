@@ -1,12 +1,14 @@
-"""What a disentangled mixture says: which targets, with what weight, and which nodes they set."""
+"""What a disentangled mixture says: which targets, with what weight, and which nodes change."""
 
+import itertools
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from causalprism.mixtures.result import Result
+from causalprism.model.changes import Change, effect_on
 from causalprism.model.graphs import topological_order
 from causalprism.model.mixture import Mixture, Target
-from causalprism.phrases import assignments
+from causalprism.phrases import listing
 from causalprism_widgets import palette
 from causalprism_widgets.figures.style import (
     HIDDEN_AXIS,
@@ -23,6 +25,7 @@ MOST_ROWS = 60
 _MOST_COLUMNS = 24
 # A small network is shown whole, since the nodes that nothing sets are part of the answer.
 _WHOLE_NETWORK = 8
+_GLYPHS = {"raised": "▲", "lowered": "▼", "changed": "◆"}
 _NAMES = {"fixedrange": True, "showline": False, "ticks": "", "tickfont": {"color": palette.INK}}
 _NOTE = {"xref": "paper", "yref": "paper", "showarrow": False}
 
@@ -39,7 +42,7 @@ def heaviest_first(result: Result) -> list[int]:
 
 
 def target_matrix(result: Result, colours: Colours | None = None) -> Figure:
-    """A row for each target: the state that it gives each node, and its weight and interval."""
+    """A row for each target: what it does to each node, and its weight and interval."""
     colours = colours or Colours.of_mixtures([result.mixture])
     places = heaviest_first(result)[:MOST_ROWS]
     every = list(result.mixture)
@@ -56,7 +59,7 @@ def target_matrix(result: Result, colours: Colours | None = None) -> Figure:
         caption = f"weight: the {len(shown)} heaviest of {len(every):,}"
     reach = max(high for _, high in bounds) if bounds else shown[0][1]
     top = 16 + 7 * longest if is_upright else 28
-    ticks = (label(target, 34) for target, _ in shown)
+    ticks = (label(_name(target), 34) for target, _ in shown)
     return figure(
         [
             *_cells([target for target, _ in shown], nodes, colours),
@@ -79,18 +82,18 @@ def target_matrix(result: Result, colours: Colours | None = None) -> Figure:
     )
 
 
-def node_shares(result: Result, colours: Colours | None = None) -> Figure:
-    """The share of rows in which each node was set to a state, split by the target that did it."""
+def node_shares(result: Result, colours: Colours | None = None, *, most: int = MOST_ROWS) -> Figure:
+    """The share of rows in which each node was set, raised or lowered, split by target."""
     colours = colours or Colours.of_mixtures([result.mixture])
     shares = _shares(result.mixture)
-    kept = shares[:MOST_ROWS]
+    kept = shares[:most]
     if not kept:
-        return _sentence("No node was set in any row.")
+        return sentence("No node was changed in any row.")
     rows = {pair: row for row, (pair, _) in enumerate(kept)}
     filled = [0.0] * len(rows)
     pieces = []
     for target, weight in sorted(result.mixture, key=lambda component: -component[1]):
-        for row in (rows[pair] for pair in target.items() if pair in rows):
+        for row in (rows[pair] for pair in Mixture([(target, 1)]).shares() if pair in rows):
             pieces.append((row, filled[row], weight, target))
             filled[row] += weight
     bars = _bars(
@@ -105,26 +108,29 @@ def node_shares(result: Result, colours: Colours | None = None) -> Figure:
         margin={"b": 46},
         showlegend=False,
         xaxis=_share_axis(caption, filled[0] * 1.2),
-        yaxis=_row_axis((f"{label(n, 20)} = {label(s, 12)}" for n, s in rows), len(rows)),
+        yaxis=_row_axis((_pair(n, s, 20, 12) for n, s in rows), len(rows)),
     )
 
 
 def condition_shares(results: Mapping[str, Result]) -> Figure:
-    """For each condition, the share of its rows in which each node was set to each state."""
-    shares = {name: dict(_shares(results[name].mixture)) for name in list(results)[:MOST_ROWS]}
+    """For each condition, the share of its rows in which each node was set, raised or lowered."""
+    most_hit = set(sorted(results, key=lambda name: results[name].mixture.weight({}))[:MOST_ROWS])
+    shares = {name: results[name].mixture.shares() for name in results if name in most_hit}
     peaks: dict[tuple[str, str], float] = {}
     for own in shares.values():
         peaks |= {pair: max(share, peaks.get(pair, 0)) for pair, share in own.items()}
     if not peaks:
-        return _sentence("No node was set in any condition.")
+        return sentence("No node was changed in any condition.")
     rank = {
         name: place
         for place, name in enumerate(topological_order(next(iter(results.values())).graph))
     }
-    largest = sorted(peaks, key=lambda pair: -peaks[pair])[:_MOST_COLUMNS]
+    # The leading changes come first, lest one condition's many nodes take every column.
+    leading = {next(iter(own), None) for own in shares.values()}
+    largest = sorted(peaks, key=lambda pair: (pair not in leading, -peaks[pair]))[:_MOST_COLUMNS]
     pairs = sorted(largest, key=lambda pair: (rank[pair[0]], pair[1]))
     grid = [[own.get(pair, 0.0) for pair in pairs] for own in shares.values()]
-    heads = [f"{label(node, 14)} = {label(state, 8)}" for node, state in pairs]
+    heads = [_pair(node, state, 14, 8) for node, state in pairs]
     longest = min(25, max(map(len, heads)))
     is_upright = len(heads) * longest > 100
     cells = {
@@ -148,7 +154,7 @@ def condition_shares(results: Mapping[str, Result]) -> Figure:
             for name, row in zip(shares, grid, strict=True)
         ],
     }
-    cut = [f"the first {len(shares)} of {len(results):,} conditions"] * (len(results) > len(shares))
+    cut = [f"the {len(shares)} most hit of {len(results):,}"] * (len(results) > len(shares))
     cut += [f"the {len(pairs)} largest of {len(peaks):,} columns"] * (len(peaks) > len(pairs))
     note = {"text": f"Showing {', and '.join(cut)}.", "x": 1, "y": 0, "yanchor": "top", **_NOTE}
     top = 16 + 7 * longest if is_upright else 28
@@ -167,12 +173,40 @@ def _shares(mixture: Mixture) -> list[tuple[tuple[str, str], float]]:
 
 
 def _columns(order: tuple[str, ...], shown: list[tuple[Target, float]]) -> list[str]:
-    """The nodes that the heaviest targets set, causes first."""
+    """The nodes that the heaviest targets set, or lead with, causes first."""
     if len(order) <= _WHOLE_NETWORK:
         return list(order)
-    used = dict.fromkeys(node for target, _ in shown for node in target)
-    kept = list(used)[:_MOST_COLUMNS] or order[:_WHOLE_NETWORK]
+    used = dict.fromkeys(n for t, _ in shown for n in (t if t.is_hard else list(t)[:1]))
+    # A size needs a wider cell than a state does, so further soft changes get few columns.
+    ranked = itertools.chain(*itertools.zip_longest(*(target for target, _ in shown)))
+    further = [node for node in dict.fromkeys(ranked) if node and node not in used]
+    kept = [*used, *further[: max(0, _WHOLE_NETWORK - len(used))]][:_MOST_COLUMNS] or list(
+        order[:_WHOLE_NETWORK]
+    )
     return [node for node in order if node in kept]
+
+
+def _name(target: Target) -> str:
+    """The cells beside it give the sizes, so a long soft target is named by what leads."""
+    return str(target) if target.is_hard else target.brief()
+
+
+def _pair(node: str, state: str, *longest: int) -> str:
+    """``Kinase = off``, or ``Mek lowered``."""
+    joint = " " if isinstance(state, Change) else " = "
+    return joint.join(map(label, (node, state), longest))
+
+
+def _effects(values: Mapping[str, str]) -> str:
+    return listing((effect_on(*pair) for pair in values.items()), most=6)
+
+
+def _cell_text(value: str, letters: int) -> str:
+    """A size that does not fit gives way to its direction, as half of a number would mislead."""
+    if not isinstance(value, Change):
+        return label(value, letters)
+    text = value.replace("towards ", "→", 1)
+    return label(text) if len(text) <= letters else _GLYPHS[value.direction]
 
 
 def _cells(targets: list[Target], nodes: list[str], colours: Colours) -> list[Trace]:
@@ -180,10 +214,10 @@ def _cells(targets: list[Target], nodes: list[str], colours: Colours) -> list[Tr
     for row, target in enumerate(targets):
         cells += [(row, nodes.index(n), s, {n: s}) for n, s in target.items() if n in nodes]
         if others := {n: s for n, s in target.items() if n not in nodes}:
-            cells.append((row, len(nodes), f"+{len(others)}", others))
+            cells.append((row, len(nodes), f"({len(others)})", others))
     columns = max([len(nodes), *(column + 1 for _, column, *_ in cells)])
     blanks = [(row, at - 0.46, 0.92) for row in range(len(targets)) for at in range(columns)]
-    letters = max(3, min(12, 52 // columns))  # plotly would shrink a longer state past reading
+    letters = max(3, min(12, 56 // columns))  # plotly would shrink a longer state past reading
     fills = [colours(targets[row]) for row, *_ in cells]
     return [
         _bars(blanks, palette.PAGE, width=0.86, hoverinfo="skip"),
@@ -191,8 +225,8 @@ def _cells(targets: list[Target], nodes: list[str], colours: Colours) -> list[Tr
             [(row, column - 0.46, 0.92) for row, column, *_ in cells],
             fills,
             width=0.86,
-            text=[label(text, letters) for *_, text, _ in cells],
-            hovertext=[label(assignments(values), 90) for *_, values in cells],
+            text=[_cell_text(text, letters) for *_, text, _ in cells],
+            hovertext=[label(_effects(values), 120) for *_, values in cells],
             textfont={"color": [palette.text_on(fill) for fill in fills]},
             textposition="inside",
             insidetextanchor="middle",
@@ -265,6 +299,6 @@ def _row_height(rows: int) -> int:
     return 30 if rows <= 8 else 24 if rows <= 20 else 19
 
 
-def _sentence(text: str) -> Figure:
+def sentence(text: str) -> Figure:
     note = {"text": text, **_NOTE}
     return figure([], height=90, xaxis=HIDDEN_AXIS, yaxis=HIDDEN_AXIS, annotations=[note])

@@ -1,15 +1,16 @@
 """The report of a disentangled table: one HTML file that opens offline."""
 
+import base64
 from collections.abc import Mapping
 
 from causalprism.mixtures.result import Result
-from causalprism.problems.layout import layered
-from causalprism_widgets import graphs
-from causalprism_widgets.figures.targets import MOST_ROWS
 from causalprism_widgets.pages import page
+from causalprism_widgets.reports.mixture_files import result_files
 from causalprism_widgets.reports.mixture_view import ResultsView
 
-_MOST_NODES_DRAWN = 16
+# Past these numbers of conditions, a report shows one at a time, and only some have figures.
+_MOST_SHOWN_TOGETHER = 8
+_MOST_DRAWN = 40
 
 
 def mixture_report(
@@ -18,9 +19,8 @@ def mixture_report(
     settings: Mapping[str, str] | None = None,
 ) -> str:
     """The report of one result, or of each condition's. ``inputs`` and ``settings`` are listed."""
-    view = ResultsView({"": results} if isinstance(results, Result) else results)
-    first = next(iter(view.results.values()))
-    is_drawn = len(first.graph) <= _MOST_NODES_DRAWN
+    named = {"": results} if isinstance(results, Result) else results
+    first, view = next(iter(named.values())), ResultsView(named)
     inputs = inputs or {"Data": "given in Python"}
     return page(
         "reports/mixtures.html",
@@ -28,7 +28,11 @@ def mixture_report(
         inputs=inputs,
         settings=settings or {"Method": first.method},
         view=view,
-        network=first.network or (),
-        graph=graphs.drawing(layered(first.graph), first.graph.edges) if is_drawn else None,
-        most_drawn=MOST_ROWS,
+        first=first,
+        files={
+            name: (file.title, base64.b64encode(file.make()).decode())
+            for name, file in result_files(named).items()
+        },
+        drawn=sorted(named, key=lambda name: named[name].mixture.weight({}))[:_MOST_DRAWN],
+        is_paged=len(named) > _MOST_SHOWN_TOGETHER,
     )

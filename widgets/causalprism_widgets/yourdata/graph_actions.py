@@ -7,10 +7,12 @@ from typing import Any
 from causalprism.columns.suggestions import likely_nodes
 from causalprism.errors import InputError
 from causalprism.formats.sources import Upload
+from causalprism.model.graphs import Graph
 from causalprism.problems import sketch as sketch_edits
 from causalprism.problems.network_files import network_text
 from causalprism.problems.sketch import DRAWN_NAME, Sketch
 from causalprism_widgets.graph_editor import GraphEditor
+from causalprism_widgets.reports.mixture_graph import GraphView
 from causalprism_widgets.view import Download
 from causalprism_widgets.yourdata.base import InputsPanel
 from causalprism_widgets.yourdata.inputs import Inputs
@@ -25,6 +27,11 @@ class GraphActions(InputsPanel, GraphEditor[Sketch]):
         return self.inputs.sketch
 
     @property
+    def used_graph(self) -> GraphView | None:
+        """The graph of the result on screen, while the inputs are still the result's."""
+        raise NotImplementedError
+
+    @property
     def edge_options(self) -> list[str]:
         return [*self.sketch.graph, *self.inputs.spare_columns]
 
@@ -35,9 +42,10 @@ class GraphActions(InputsPanel, GraphEditor[Sketch]):
         return [name if name in options else "" for name in self._ends]
 
     def canvas(self) -> dict[str, Any]:
-        edges: dict[tuple[str, str], dict[str, Any]] = {e: {} for e in self.sketch.graph.edges}
-        work = self.store.present.work
-        return self.drawing(self.sketch.positions, {}, edges, work, edgesTakeFocus=True)
+        sketch, used = self.sketch, self.used_graph
+        edges = dict(used.edges) if used else {edge: {} for edge in sketch.graph.edges}
+        nodes, work = dict(used.nodes) if used else {}, self.store.present.work
+        return self.drawing(sketch.positions, nodes, edges, work, edgesTakeFocus=True)
 
     def edit_graph(self, change: Callable[[Sketch], Sketch], gesture: Hashable = None) -> None:
         had_cpds = self.sketch.has_cpds
@@ -80,6 +88,28 @@ class GraphActions(InputsPanel, GraphEditor[Sketch]):
             raise InputError("Add a table first: its columns are the nodes to connect.")
         self.edit_graph(lambda sketch: sketch_edits.add_nodes(sketch, self._likely_nodes()))
         self.is_large = True
+
+    def on_remove_graph(self) -> None:
+        self.is_large = False
+        self.start_from(replace(self.inputs, sketch=Sketch()), is_edited=True)
+
+    def on_adopt_graph(self) -> None:
+        """Make the graph that was learned the one that is drawn."""
+        if used := self.used_graph:
+            graph = Graph()
+            graph.add_nodes_from(used.graph)
+            graph.add_edges_from(used.graph.edges)
+            self.edit(sketch=Sketch.of(graph))
+            self.is_large = True
+
+    def on_remove_edge(self, source: str, target: str) -> None:
+        used, edge = self.used_graph, (source, target)
+        if used and edge in used.edges and edge not in self.sketch.graph.edges:
+            raise InputError(
+                f"{source} → {target} is not in your graph. It was added because the baseline "
+                "shows the link, and leaving it out would invent targets."
+            )
+        super().on_remove_edge(source, target)
 
     def on_choose_end(self, end: int, value: str) -> None:
         self._ends = (self._ends[0], value) if end else (value, self._ends[1])

@@ -15,6 +15,7 @@ from causalprism.errors import InputError
 from causalprism.formats.sources import Upload
 from causalprism.formats.spelling import identifier
 from causalprism.formats.tables.reading import Table, TableSource, read_table
+from causalprism.model.graphs import Graph
 from causalprism.problems.sketch import DRAWN_NAME, Sketch
 
 
@@ -73,6 +74,12 @@ class Tables:
         return list(dict.fromkeys(c for table in self.present.values() for c in table.columns))
 
     @cached_property
+    def other_columns(self) -> list[str]:
+        """Those that are not an AnnData's genes, and so may be given another use."""
+        genes = {gene for table in self.present.values() for gene in table.genes}
+        return [column for column in self.columns if column not in genes]
+
+    @cached_property
     def conditions(self) -> list[str]:
         """The values of the condition column. If it cannot serve, matching says why."""
         if self.mixed is None or self.reading.condition is None:
@@ -103,15 +110,16 @@ class Inputs:
     @property
     def reading(self) -> Reading:
         """The options that apply. The others are kept for when their node or table is back."""
-        given, graph = self.tables.reading, self.sketch.graph
+        given = self.tables.reading
+        nodes = self.sketch.graph or self.tables.columns
         levels = given.levels
         if isinstance(levels, Mapping):
-            levels = {node: count for node, count in levels.items() if node in graph} or None
+            levels = {node: count for node, count in levels.items() if node in nodes} or None
         return replace(
             given,
             control=() if self.tables.baseline else given.control,
             levels=levels,
-            columns={node: column for node, column in given.columns.items() if node in graph},
+            columns={n: column for n, column in given.columns.items() if n in self.sketch.graph},
         )
 
     @property
@@ -119,16 +127,24 @@ class Inputs:
         """The columns that could still become nodes."""
         reading = self.reading
         used = [n for node in self.sketch.graph for n in aliases(reading.columns, node) or [node]]
-        taken = {identifier(name) for name in [*used, reading.condition, reading.counts] if name}
+        used += filter(None, [reading.condition, reading.counts, reading.depth or None])
+        taken = {identifier(name) for name in [*used, *reading.covariates]}
         return [column for column in self.tables.columns if identifier(column) not in taken]
+
+    @property
+    def covariate_options(self) -> list[str]:
+        """The spare columns, and the drawn nodes that no edge touches."""
+        graph = Graph() if self.sketch.file_name else self.sketch.graph
+        free = {*self.spare_columns, *(node for node in graph if not graph.degree[node])}
+        return [column for column in self.tables.other_columns if column in free]
 
     @property
     def lack(self) -> str | None:
         """What is still needed before the tables can be matched to the graph."""
         if self.tables.mixed is None:
             return "Add the mixed rows: those that interventions may have hit."
-        if not self.sketch.graph:
-            return "Open a graph, or draw one over the columns."
+        if not self.sketch.graph and self.solving.method == "lifting":
+            return "Lifting needs a graph. Open or draw one, or let the likelihood method learn it."
         if not (self.sketch.has_cpds or self.tables.baseline or self.reading.condition):
             return "Add baseline rows, or choose the condition column that marks them."
         return None
@@ -138,7 +154,8 @@ class Inputs:
             raise InputError(lack)
         tables = self.tables.present
         options = self.reading.options()
-        return match_tables(self.sketch.model, tables["mixed"], tables.get("baseline"), **options)
+        model = self.sketch.model if self.sketch.graph else None
+        return match_tables(model, tables["mixed"], tables.get("baseline"), **options)
 
     def recipe(self) -> Recipe:
         names = {role: table.name for role, table in self.tables.present.items()}
@@ -149,5 +166,5 @@ class Inputs:
         )
         if names["mixed"] == names.get("baseline") and not is_one_upload:
             names = {role: f"{role}/{name}" for role, name in names.items()}
-        network = self.sketch.file_name or DRAWN_NAME
+        network = (self.sketch.file_name or DRAWN_NAME) if self.sketch.graph else None
         return Recipe(network, names["mixed"], names.get("baseline"), self.reading, self.solving)

@@ -3,15 +3,19 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from causalprism.columns.experiment import Experiment
 from causalprism.columns.names import aliases
 from causalprism.columns.samples import ColumnReading, TableReading
 from causalprism.errors import Answer, InputError, OptionNeededError
 from causalprism.formats.spelling import Matcher, folded, identifier, number
+from causalprism_widgets import numerals
 from causalprism_widgets.yourdata.inputs import Inputs
 
-MOST_NODES_LISTED = 200
-_MOST_OPTIONS = 4000
+_MOST_NODES_LISTED = 30
+_MOST_OPTIONS = 3000
+_KINDS = {"category": "categories", "measurement": "measurements", "count": "counts"}
 
 
 class NodeLine(NamedTuple):
@@ -23,10 +27,33 @@ class NodeLine(NamedTuple):
     """In the baseline, if there is one, and in the mixed rows. Empty if matching failed."""
 
     @property
+    def kind(self) -> str:
+        return "covariate" if self.read[0].is_covariate else _KINDS[self.read[0].kind]
+
+    @property
+    def histograms(self) -> list[str]:
+        """For numbers that were not cut, an SVG path for each sample, on one scale of 100 by 20."""
+        shares = [np.divide(one.histogram, sum(one.histogram) or 1) for one in self.read]
+        top = max(one.max() for one in shares) or 1
+        step = 100 / len(shares[0])
+        bars = ("".join(f"V{20 - 20 * s / top:.1f}h{step:.2f}" for s in one) for one in shares)
+        return [f"M0 20{outline}V20z" for outline in bars]
+
+    @property
+    def span(self) -> tuple[str, str]:
+        """The numbers at the two ends of the histograms."""
+        low, *_, high = self.read[0].bins
+        if low % 1 == high % 1 == 0.5:  # a bin for each whole number
+            low, high = low + 0.5, high - 0.5
+        return numerals.rounded(low), numerals.rounded(high)
+
+    @property
     def can_be_cut(self) -> bool:
-        states = self.read[0].states if self.read else {}
+        if not self.read or self.read[0].is_covariate:
+            return False
+        states = self.read[0].states
         is_numeric = len(states) > 2 and all(number(state) is not None for state in states)
-        return is_numeric or bool(self.read and self.read[0].kind == "measurement")
+        return is_numeric or self.read[0].kind == "measurement"
 
     @property
     def shades(self) -> list[float]:
@@ -43,7 +70,7 @@ class Matching:
         self.inputs = inputs
         self.experiment = outcome if isinstance(outcome, Experiment) else None
         self.refusal = outcome if isinstance(outcome, InputError) else None
-        self._readings: dict[str, list[TableReading]] = {}
+        self._readings: dict[tuple[str, ...], list[TableReading]] = {}
 
     @classmethod
     def of(cls, inputs: Inputs) -> "Matching":
@@ -66,26 +93,30 @@ class Matching:
         """The choices that would settle the refusal, the likeliest first."""
         return self.refusal.answers if isinstance(self.refusal, OptionNeededError) else ()
 
-    def readings(self, condition: str) -> list[TableReading]:
-        """The baseline's, if there is one, and the condition's."""
+    def nodes(self, sought: str = "") -> list[str]:
+        """The nodes and covariates with ``sought`` in their names."""
+        experiment = self.experiment
+        names = [v.name for v in experiment.variables] if experiment else self.inputs.sketch.graph
+        return [name for name in names if folded(sought) in folded(name)]
+
+    def readings(self, condition: str, sought: str = "") -> list[TableReading]:
+        """The baseline's, if there is one, and the condition's, of the nodes that are listed."""
         if (experiment := self.experiment) is None:
             return []
-        if condition not in self._readings:
-            self._readings[condition] = experiment.readings(condition)
-        return self._readings[condition]
+        if (condition, sought) not in self._readings:
+            listed = self.nodes(sought)[:_MOST_NODES_LISTED]
+            self._readings[condition, sought] = experiment.readings(condition, listed)
+        return self._readings[condition, sought]
 
-    def lines(self, condition: str) -> list[NodeLine]:
-        """A line for each node, those without a column first."""
-        inputs, readings = self.inputs, self.readings(condition)
-        nodes, columns = list(inputs.sketch.graph), inputs.tables.columns
-        if readings:
-            read = {
-                one[0].node: list(one) for one in zip(*(r.columns for r in readings), strict=True)
-            }
-            chosen = {node: read[node][-1].column for node in nodes}
-        else:
-            read, chosen = {}, self._named_columns()
-        nodes = sorted(nodes, key=lambda node: bool(chosen[node]))[:MOST_NODES_LISTED]
+    def lines(self, condition: str, sought: str = "") -> list[NodeLine]:
+        """A line for each of the first nodes, those without a column first."""
+        inputs, readings = self.inputs, self.readings(condition, sought)
+        samples = zip(*(reading.columns for reading in readings), strict=True)
+        read = {one[0].node: list(one) for one in samples}
+        chosen = {n: read[n][-1].column for n in read} if readings else self._named_columns()
+        nodes = [node for node in self.nodes(sought) if node in chosen]
+        nodes = sorted(nodes, key=lambda node: bool(chosen[node]))[:_MOST_NODES_LISTED]
+        columns = inputs.tables.columns
         if len(nodes) * len(columns) > _MOST_OPTIONS:
             columns = inputs.spare_columns[: _MOST_OPTIONS // len(nodes)]
         offered = {n: [c for c in dict.fromkeys([*columns, chosen[n]]) if c] for n in nodes}

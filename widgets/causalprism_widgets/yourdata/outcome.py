@@ -7,6 +7,7 @@ from causalprism.analysis.mixtures import conditions_frame, rows_frame
 from causalprism.columns.experiment import Experiment
 from causalprism.formats.tables.writing import table_to_csv, table_to_xlsx
 from causalprism.mixtures.result import Result
+from causalprism_widgets.reports.mixture_files import result_files
 from causalprism_widgets.reports.mixture_view import ResultsView
 from causalprism_widgets.reports.mixtures import mixture_report
 from causalprism_widgets.view import Download, file_name
@@ -18,17 +19,26 @@ class Outcome:
         self.inputs, self.results, self._experiment = inputs, dict(results), experiment
         self.view = ResultsView(results)
 
-    def download(self, ending: str) -> Download:
-        """``targets.csv``, ``targets.xlsx``, ``rows.csv`` or ``report.html``."""
+    def download(self, ending: str, condition: str = "") -> Download:
+        """``report.html``, ``rows.csv``, ``targets.xlsx``, or one of the ``result_files``."""
         recipe = self.inputs.recipe()
         if ending == "report.html":
             inputs = recipe.inputs()
-            if self.inputs.sketch.file_name is None:
+            if recipe.network and self.inputs.sketch.file_name is None:
                 inputs["Network"] = "drawn in the app, and listed below"
             data = mixture_report(self.results, inputs, recipe.settings()).encode()
         elif ending == "rows.csv":
             data = table_to_csv(rows_frame(self.results, self._experiment))
+        elif ending == "targets.xlsx":
+            data = table_to_xlsx(conditions_frame(self.results))
         else:
-            write = table_to_csv if ending == "targets.csv" else table_to_xlsx
-            data = write(conditions_frame(self.results))
+            data = result_files(self.results, condition)[ending].make()
         return Download(file_name(PurePath(recipe.mixed).stem, f"-{ending}"), data)
+
+    @property
+    def files(self) -> dict[str, str]:
+        """The name of each table that can be downloaded, by the ending of its file."""
+        files = {end: f"{one.title} (CSV)" for end, one in result_files(self.results).items()}
+        if self.inputs.solving.method == "likelihood":
+            files["rows.csv"] = "Each row's most probable target (CSV)"
+        return files | {"targets.xlsx": "Targets and weights (Excel)"}

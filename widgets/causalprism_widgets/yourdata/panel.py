@@ -8,7 +8,7 @@ from typing import Any
 from causalprism.analysis.mixtures import solve_conditions
 from causalprism.analysis.recipe import Reading, Solving
 from causalprism.columns.experiment import model_nodes
-from causalprism.columns.roles import Levels
+from causalprism.columns.roles import Depth, Levels
 from causalprism.errors import InputError
 from causalprism.formats.sources import Source, Upload
 from causalprism.formats.tables.reading import TABLE_SUFFIXES, TableSource
@@ -24,6 +24,7 @@ from causalprism_widgets.jobs import Job
 from causalprism_widgets.keeping import Draft
 from causalprism_widgets.panel import trait
 from causalprism_widgets.rendering import render
+from causalprism_widgets.reports.mixture_graph import GraphView
 from causalprism_widgets.view import Download
 from causalprism_widgets.yourdata import drafts, samples, script
 from causalprism_widgets.yourdata.graph_actions import GraphActions, graph_file
@@ -34,7 +35,7 @@ from causalprism_widgets.yourdata.table_actions import TableActions
 
 
 class YourData(GraphActions, TableActions):
-    """Bring a graph and tables, and leave with targets, a report and a script.
+    """Bring tables and perhaps a graph, and leave with targets, a report and a script.
 
     It may start from the arguments of ``cp.match_tables``. With ``keep_draft``, the browser keeps
     the inputs across reloads.
@@ -51,6 +52,8 @@ class YourData(GraphActions, TableActions):
         counts: str | None = None,
         levels: Levels = None,
         columns: Mapping[str, str] | None = None,
+        covariates: str | Sequence[str] = (),
+        depth: Depth = None,
         sheet: str | None = None,
         baseline_sheet: str | None = None,
         keep_draft: bool = False,
@@ -62,6 +65,8 @@ class YourData(GraphActions, TableActions):
             counts=counts,
             levels=levels,
             columns=dict(columns or {}),
+            covariates=(covariates,) if isinstance(covariates, str) else tuple(covariates),
+            depth=depth,
             sheet=sheet,
             baseline_sheet=baseline_sheet,
         )
@@ -93,12 +98,14 @@ class YourData(GraphActions, TableActions):
 
     @trait
     def result(self) -> Result | None:
-        """The result of the condition that is shown."""
-        return self.results.get(self.shown_condition)
+        """The result of the condition that is shown, or else of the first."""
+        results = self.results
+        return results.get(self.condition_among(results))
 
     @trait
     def shown_condition(self) -> str:
-        return self.condition_among(self.results)
+        """The condition that is open, or "" while the overview or a lone result is shown."""
+        return self.opened_among(self.results)
 
     @shown_condition.setter
     def shown_condition(self, name: str) -> None:
@@ -106,6 +113,16 @@ class YourData(GraphActions, TableActions):
 
     def condition_among(self, names: Mapping[str, object]) -> str:
         return self._condition if self._condition in names else next(iter(names), "")
+
+    def opened_among(self, names: Mapping[str, object]) -> str:
+        return self.condition_among(names) if len(names) == 1 or self._condition in names else ""
+
+    @property
+    def used_graph(self) -> GraphView | None:
+        if not (self.outcome and self.results):
+            return None
+        view = self.outcome.view
+        return view.conditions.get(self.shown_condition, view).graph
 
     @property
     def scripted(self) -> Inputs:
@@ -139,12 +156,8 @@ class YourData(GraphActions, TableActions):
             self.on_run()
 
     def on_sample(self, layout: str) -> None:
-        files = samples.sample_files()
-        tables = {role: files[name] for role, name in samples.LAYOUTS[layout].items()}
-        reading = Reading(condition=None if "baseline" in tables else "guide")
-        self.start_from(
-            _inputs(files[samples.GRAPH], tables["mixed"], tables.get("baseline"), reading)
-        )
+        self._condition = ""
+        self.start_from(_inputs(*samples.SAMPLES[layout]()))
         self.on_run()
 
     def on_save_samples(self) -> Download:
@@ -194,7 +207,8 @@ class YourData(GraphActions, TableActions):
             raise InputError("There is no result to download yet.")
         if self.saving.is_running:
             raise InputError("Another download is still being made. Try again in a moment.")
-        self.saving.start(lambda _: outcome.download(ending), self.offer)
+        condition = self.opened_among(outcome.results)
+        self.saving.start(lambda _: outcome.download(ending, condition), self.offer)
 
     def on_save_script(self) -> Download:
         return Download("analysis.py", f"{self.scripted.recipe().python()}\n".encode())

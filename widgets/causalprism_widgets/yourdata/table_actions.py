@@ -16,6 +16,8 @@ from causalprism_widgets.yourdata.inputs import Sheet
 class TableActions(InputsPanel):
     workbook: tuple[str, Upload, OptionNeededError] | None = None
     """An upload that waits for the choice of its sheet, with its role and the question."""
+    sought = ""
+    """Only the nodes with this in their names are listed."""
 
     def on_open_table(self, role: str, file: Upload, sheet: str | None = None) -> None:
         self.workbook = None
@@ -42,6 +44,21 @@ class TableActions(InputsPanel):
 
     def on_counts(self, value: str) -> None:
         self._reserve(value, counts=value or None)
+
+    def on_depth(self, value: str) -> None:
+        """``value`` is "" to go by the data, "none", or a column's name after a colon."""
+        column = value.partition(":")[2]
+        self._reserve(column, depth=column or (False if value else None))
+
+    def on_add_covariate(self, value: str) -> None:
+        if value:
+            self._reserve(value, covariates=(*self.inputs.reading.covariates, value))
+
+    def on_remove_covariate(self, value: str) -> None:
+        self.edit_reading(covariates=tuple(c for c in self.inputs.reading.covariates if c != value))
+
+    def on_find_node(self, value: str) -> None:
+        self.sought = value.strip()
 
     def on_add_control(self, value: str) -> None:
         if value:
@@ -89,6 +106,7 @@ class TableActions(InputsPanel):
         old = self.inputs.tables
         tables = replace(old, mixed=sheet) if role == "mixed" else replace(old, baseline=sheet)
         reading, names = tables.chosen, tables.columns
+        find = Names(names).find
         condition = reading.condition if role == "mixed" else old.reading.condition
         if role == "mixed" and sheet and condition not in ("", *sheet.table.columns):
             condition = likely_condition(sheet.table, self.inputs.sketch.graph)
@@ -97,7 +115,9 @@ class TableActions(InputsPanel):
             condition=(condition or None) if tables.mixed else None,
             sheet=tables.mixed.name if tables.mixed else None,
             baseline_sheet=tables.baseline.name if tables.baseline else None,
-            counts=reading.counts and Names(names).find(reading.counts),
+            counts=reading.counts and find(reading.counts),
+            depth=reading.depth and find(reading.depth),
+            covariates=tuple(filter(None, map(find, reading.covariates))),
             columns={
                 n: c
                 for n, c in reading.columns.items()
@@ -106,5 +126,5 @@ class TableActions(InputsPanel):
         )
         conditions = replace(tables, reading=reading).conditions if reading.control else []
         reading = replace(reading, control=tuple(c for c in reading.control if c in conditions))
-        self.pane = "tables"
+        self.pane, self.sought = "tables", ""
         self.edit(tables=replace(tables, reading=reading))

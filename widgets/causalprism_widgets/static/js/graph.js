@@ -110,7 +110,7 @@ class Graph extends HTMLElement {
         style: node.colour && `--mark: ${node.colour}`,
         "data-node": node.name,
       },
-      element("title", {}, node.value ? `${node.name} = ${node.value}` : node.name),
+      element("title", {}, node.title ?? (node.value ? `${node.name} = ${node.value}` : node.name)),
       element("rect", { x: -w, y: -h, width: 2 * w, height: 2 * h, rx: h }),
       !isDot && element("text", { "font-size": 13 * size }, shortened(node.name)),
     );
