@@ -142,7 +142,7 @@ def test_lesson_5():
 
 
 def test_lesson_7():
-    _, averages, system, singular, story, chosen = panels(7)
+    _, averages, system, singular, story, chosen, *_ = panels(7)
     assert "dose: the wrong sign 120.0 113.3 +6.7 −20" in text(averages)
     for time in (1, 9, 5, 13):
         averages.act("toggle", cause=1, time=time)

@@ -162,6 +162,24 @@ def test_levels_as_people_type_them(typed, cuts):
     assert tab.store.question.codings["pulse"].cuts == cuts
 
 
+def test_levels_that_could_be_one_decimal_number_are_refused():
+    tab = TimeSeries(EXACT.simulate())
+    tab.table_editor.act("cuts", name="pulse", value="38,39")
+    assert "Type 38 39 for two, or 38.39 for one." in tab.table_editor.notice["text"]
+    assert "pulse" not in tab.store.question.codings
+
+
+def test_choices_outlast_a_wrong_table():
+    tab = TimeSeries()
+    upload(tab, EXACT.simulate())
+    tab.table_editor.act("role", role="causes", name="run", value=False)
+    chosen = tab.store.question
+    upload(tab, pd.DataFrame({"height": np.arange(40.0) % 7, "rain": [0, 1] * 20}), "wrong.csv")
+    assert tab.store.question.causes != chosen.causes
+    upload(tab, EXACT.simulate())
+    assert tab.store.question == chosen
+
+
 def test_references_cuts_and_subjects_reach_the_solve():
     random = np.random.default_rng(0)
     ward = pd.DataFrame({"bed": np.repeat(list("abc"), 200), "heat": random.normal(38, 1, 600)})

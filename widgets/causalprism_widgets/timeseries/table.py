@@ -113,6 +113,12 @@ class TableEditor(View):
 
     def on_cuts(self, name: str, value: str) -> None:
         """A comma sets levels apart, unless it could be a decimal one, as in ``37,5 39``."""
+        if unclear := re.fullmatch(r"([-−]?\d+),(\d+)", value.strip()):
+            whole, rest = unclear.groups()
+            raise InputError(
+                f"“{value.strip()}” could be two levels or one. Type {whole} {rest} for two, "
+                f"or {whole}.{rest} for one."
+            )
         is_decimal = "." not in value and (value.count(",") == 1 or re.search(r"[;\s]", value))
         levels = filter(None, re.split(r",?[;\s]+" if is_decimal else r"[,;\s]+", value))
         self._code(name, Coding(tuple(sorted(set(map(parse_number, levels))))))

@@ -71,14 +71,19 @@ class Work:
     loaded: Loaded | None = None
     question: Question = field(default_factory=Question)
     shows_story: bool = True
+    earlier: "Work | None" = None
+    """The last table about which the user chose something, in case this one is a mistake."""
 
     def with_series(self, loaded: Loaded) -> "Work":
-        """A table with the last one's columns is asked the same. How it is read starts afresh."""
-        question, old = first_question(loaded.summary), self.loaded
-        if old and old.own_columns == loaded.own_columns:
-            kept = self._moved_to(loaded)
-            question = replace(kept, step=None, day_first=None, timezone=None, fill_gaps=False)
-        return replace(self, loaded=loaded, question=question, shows_story=False)
+        """A table with a recent one's columns is asked the same. How it is read starts afresh."""
+        question = first_question(loaded.summary)
+        for work in (self.earlier, self):
+            if work and work.loaded and work.loaded.own_columns == loaded.own_columns:
+                kept = work._moved_to(loaded)
+                question = replace(kept, step=None, day_first=None, timezone=None, fill_gaps=False)
+        has_choices = self.loaded and self.question != first_question(self.loaded.summary)
+        earlier = replace(self, earlier=None) if has_choices else self.earlier
+        return Work(self.story, loaded, question, shows_story=False, earlier=earlier)
 
     def with_logs(self, loaded: Loaded) -> "Work":
         return replace(self, loaded=loaded, question=self._moved_to(loaded), shows_story=False)
