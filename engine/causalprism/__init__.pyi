@@ -1,4 +1,5 @@
 from .analysis.annotations import annotate as annotate
+from .analysis.conditions import Conditions as Conditions
 from .analysis.mixtures import disentangle as disentangle
 from .analysis.mixtures import disentangle_conditions as disentangle_conditions
 from .columns.experiment import match_tables as match_tables

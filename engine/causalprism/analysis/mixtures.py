@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from causalprism.analysis.conditions import Conditions, solve_conditions
 from causalprism.arrays import Seed
 from causalprism.columns.experiment import Experiment, Model, match_tables
 from causalprism.columns.names import ColumnNames
@@ -13,7 +14,7 @@ from causalprism.errors import InputError
 from causalprism.formats.tables.reading import TableSource
 from causalprism.mixtures.result import Result
 from causalprism.mixtures.solve import Method, solve
-from causalprism.progress import Progress, part, silent
+from causalprism.progress import Progress, silent
 
 
 def disentangle(
@@ -81,7 +82,7 @@ def disentangle_conditions(
     baseline_sheet: str | None = None,
     progress: Progress = silent,
     **options: Any,
-) -> dict[str, Result]:
+) -> Conditions:
     """The result of each condition that the column ``condition`` names.
 
     The baseline is the rows of the ``control`` conditions, or a ``baseline`` table, or else the
@@ -102,40 +103,6 @@ def disentangle_conditions(
         baseline_sheet=baseline_sheet,
     )
     return solve_conditions(experiment, progress=progress, **options)
-
-
-def solve_conditions(
-    experiment: Experiment, *, progress: Progress = silent, **options: Any
-) -> dict[str, Result]:
-    """``solve`` for each condition of tables that are already matched."""
-    results = {}
-    total = len(experiment.mixed)
-    for index, name in enumerate(experiment.mixed):
-        own = _naming(part(progress, index / total, (index + 1) / total), name)
-        try:
-            results[name] = solve(experiment.observations(name), progress=own, **options)
-        except InputError as error:
-            if not index:  # a bad option fails at once, and is no fault of the first condition
-                raise
-            raise InputError(f"Condition {name}: {error}") from error
-    return results
-
-
-def conditions_frame(results: Mapping[str, Result]) -> pd.DataFrame:
-    """Every result's ``to_frame()`` in one table, with a ``condition`` column if there are any."""
-    return _stacked({name: result.to_frame() for name, result in results.items()})
-
-
-def changes_frame(results: Mapping[str, Any]) -> pd.DataFrame:
-    """Likewise, every estimate's ``changes()``."""
-    return _stacked({name: estimate.changes() for name, estimate in results.items()})
-
-
-def _stacked(frames: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
-    if list(frames) == [""]:
-        return frames[""]
-    stacked = pd.concat(frames, names=["condition"]).infer_objects()  # an empty one has no types
-    return stacked.reset_index(level=0).reset_index(drop=True)
 
 
 def rows_frame(results: Mapping[str, Result], experiment: Experiment) -> pd.DataFrame:
@@ -161,7 +128,3 @@ def rows_frame(results: Mapping[str, Result], experiment: Experiment) -> pd.Data
         )
         found = pd.concat([own, found.take(order)], axis="columns")
     return found.rename_axis(table.unit).reset_index(allow_duplicates=True)
-
-
-def _naming(progress: Progress, name: str) -> Progress:
-    return lambda done, doing: progress(done, f"{name}: {doing}" if name else doing)

@@ -105,11 +105,9 @@ def add_parser(subparsers: common.Subparsers) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
+    from causalprism.analysis.conditions import changes_frame, conditions_frame, solve_conditions
     from causalprism.analysis.mixtures import (
-        changes_frame,
-        conditions_frame,
         rows_frame,
-        solve_conditions,
     )
     from causalprism.analysis.recipe import Reading, Recipe, Solving
     from causalprism.columns.experiment import match_tables, model_nodes

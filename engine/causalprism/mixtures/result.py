@@ -24,6 +24,10 @@ class Result:
     """With the estimated CPDs if there was a baseline. It is None unless all nodes have states."""
     intervals: tuple[tuple[float, float], ...] | None = None
     """A 95% interval for each weight, where the method gives one."""
+    hit_interval: tuple[float, float] | None = None
+    """Likewise for the share of rows that any target hit, if one was found."""
+    p_value: float | None = None
+    """A bound on the chance of so clear a find where nothing was hit, if the method gives one."""
     steps: tuple[Any, ...] = ()
     """What the stepper shows. Only lifting has steps."""
     rows: float | None = None
@@ -59,6 +63,10 @@ class Result:
             "rows_left_out": self.rows_left_out,
             "remarks": list(self.remarks()),
         }
+
+    def withdrawn(self, conditions: int) -> "Result":
+        """The result without its targets, which chance could give among so many ``conditions``."""
+        return self
 
     def remarks(self) -> tuple[str, ...]:
         """The sentences that belong under the table."""

@@ -1,6 +1,6 @@
 """The one entry to the finite-sample solvers."""
 
-from typing import Literal, get_args
+from typing import TYPE_CHECKING, Literal, get_args
 
 from causalprism.arrays import Seed
 from causalprism.errors import InputError
@@ -11,6 +11,9 @@ from causalprism.model.network import require_nodes
 from causalprism.model.rows import Observations
 from causalprism.phrases import listing
 from causalprism.progress import Progress, silent
+
+if TYPE_CHECKING:
+    from causalprism.mixtures.likelihood.baseline import Baseline
 
 Method = Literal["likelihood", "lifting"]
 METHODS: tuple[Method, ...] = get_args(Method)
@@ -25,11 +28,13 @@ def solve(
     seed: Seed = 0,
     resamples: int = 0,
     progress: Progress = silent,
+    fitted: "Baseline | None" = None,
 ) -> Result:
     """Run one method on rows that are already read.
 
     ``"likelihood"`` needs no tuning; with ``resamples`` it also measures each target's stability.
     ``"lifting"`` is the paper's algorithm, with its ``epsilon`` (0.001) and ``delta`` (1/rows).
+    The default method takes a baseline that is already ``fitted``, when conditions share one.
     """
     if method not in METHODS:
         raise InputError(f"There is no method {method!r}; there are {listing(METHODS)}.")
@@ -47,4 +52,6 @@ def solve(
         )
     from causalprism.mixtures.likelihood import estimate
 
-    return estimate(observations, seed=seed, resamples=resamples, progress=progress)
+    return estimate(
+        observations, seed=seed, resamples=resamples, progress=progress, baseline=fitted
+    )

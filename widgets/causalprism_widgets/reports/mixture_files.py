@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from causalprism.analysis.mixtures import changes_frame, conditions_frame
+from causalprism.analysis.conditions import changes_frame, conditions_frame
 from causalprism.formats.networks.edges import edge_table
 from causalprism.formats.tables.writing import table_to_csv
 from causalprism.mixtures.likelihood import Estimate

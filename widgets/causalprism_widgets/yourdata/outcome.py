@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from pathlib import PurePath
 
-from causalprism.analysis.mixtures import conditions_frame, rows_frame
+from causalprism.analysis.conditions import conditions_frame
+from causalprism.analysis.mixtures import rows_frame
 from causalprism.columns.experiment import Experiment
 from causalprism.formats.tables.writing import table_to_csv, table_to_xlsx
 from causalprism.mixtures.result import Result

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from causalprism.analysis.mixtures import solve_conditions
+from causalprism.analysis.conditions import solve_conditions
 from causalprism.analysis.recipe import Reading, Solving
 from causalprism.columns.experiment import model_nodes
 from causalprism.columns.roles import Depth, Levels

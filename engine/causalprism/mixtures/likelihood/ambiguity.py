@@ -17,7 +17,7 @@ from causalprism.mixtures.likelihood.mechanisms.table_offers import Holding
 from causalprism.mixtures.likelihood.naming import named
 from causalprism.mixtures.likelihood.rivals import Rival
 from causalprism.model.mixture import Target
-from causalprism.phrases import listing
+from causalprism.phrases import listing, plural
 
 _NEARLY_ALWAYS = 0.9
 _NOTABLE_WEIGHT = 0.05
@@ -50,6 +50,13 @@ def ambiguities(
             )
             found += _forced(answer, holding, changes, target)
     for component, target in pairs:
+        if component.responses:
+            sentence = (
+                f"{plural(len(component.responses), 'more gene')} differ in the cells put down to "
+                f"{target}, and are listed as responses. Counts alone cannot tell a gene that was "
+                "hit from one that follows it, nor show a hit on a gene that is not a column."
+            )
+            found.append(Ambiguity(target, (), sentence, passed=True))
         if target and traded & set(component.members):
             sentence = (
                 f"The share of {target} is a matter of degree: a weaker change in more rows would "

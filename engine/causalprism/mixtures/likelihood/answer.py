@@ -20,4 +20,4 @@ class Answer:
         progress(0.9, "Choosing the directions of edges")
         fit, self.parents, self.open_edges = oriented(fit, baseline)
         self.fit, self.model, self.near_misses = polished(fit, baseline.prices(mixed.total))
-        self.components = components(self.fit, baseline)
+        self.components, self.drift = components(self.fit, baseline)

@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 
 from causalprism.mixtures.likelihood.mechanisms.cells import Shape
+from causalprism.mixtures.likelihood.mechanisms.count_fitting import BaselineCounts, fit_counts
+from causalprism.mixtures.likelihood.mechanisms.counts import Counts
 from causalprism.mixtures.likelihood.mechanisms.curve import BaselineCurve
 from causalprism.mixtures.likelihood.mechanisms.curve_fitting import fit_curves
 from causalprism.mixtures.likelihood.mechanisms.curves import Curves
@@ -24,6 +26,7 @@ from causalprism.model.variables import Kind, Variable
 from causalprism.progress import pulse
 
 _GRAPH_ROWS = 2**14
+_COUNT_CELLS = 2**24
 _MISFIT_ROWS = 2**13
 Relatives = tuple[int, tuple[int, ...]]
 """A node, and its parents with the covariates."""
@@ -49,18 +52,21 @@ class Baseline:
         named = [known[n].parents if known else graph.pred[n] if graph else () for n in place]
         self.parents: Parents = tuple(tuple(place[name] for name in own) for own in named)
         self.structure = None
-        if sample is not None:
+        if sample is not None and any(self.is_linked):
             scores = Scores(self.features, sample.at_most(_GRAPH_ROWS), len(nodes))
-            self.structure = Structure(self.parents, scores)
+            self.structure = Structure(self.parents, scores, self.is_linked)
             self.parents = self.structure.parents
         self._priors: dict[Shape, Prior] = {}
         self._curves: dict[Relatives, BaselineCurve] = {}
+        self._genes: BaselineCounts | None = None
         self.misfits = [0.0] * len(nodes)
         if sample is not None and (measured := self._by_kind(self.parents).get("measurement")):
             for node, misfit in misfits(
                 self._measurements(measured, sample.at_most(_MISFIT_ROWS))
             ).items():
                 self.misfits[node] = misfit
+        if sample is not None and not all(self.is_linked):
+            self.mechanisms(sample.at_most(1))  # fitted now, so that workers need not each do it
 
     @property
     def is_repaired(self) -> bool:
@@ -72,7 +78,11 @@ class Baseline:
     def mechanisms(self, mixed: Sample, parents: Parents | None = None) -> Mechanisms:
         """On the ``mixed`` rows, before those have had any say."""
         by_kind = self._by_kind(parents or self.parents)
-        builders = {"category": self._tables, "measurement": self._measurements}
+        builders = {
+            "category": self._tables,
+            "measurement": self._measurements,
+            "count": self._counts,
+        }
         families = (
             build(by_kind[kind], mixed) for kind, build in builders.items() if kind in by_kind
         )
@@ -101,6 +111,16 @@ class Baseline:
         if self.known:
             return Tables.known(shapes, [node.cpd for node in self.known], mixed)
         return Tables.estimated(shapes, [self.prior(shape) for shape in shapes], mixed)
+
+    def _counts(self, families: list[Relatives], mixed: Sample) -> Family:
+        assert self.sample is not None
+        if self._genes is None:
+            covariates = tuple(range(len(self.states), len(self.variables)))
+            design = Design(self.features, self.sample.at_most(_COUNT_CELLS // len(families)))
+            self._genes = fit_counts(
+                {node: self.parents[node] for node, _ in families}, covariates, design
+            )
+        return Counts.start(self._genes, mixed)
 
     def _measurements(self, families: list[Relatives], mixed: Sample) -> Curves:
         assert self.sample is not None

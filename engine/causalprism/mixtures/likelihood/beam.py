@@ -18,6 +18,7 @@ from causalprism.mixtures.likelihood.weights import best_addition
 
 _WIDTH = 16
 _CHILDREN = 6
+_MOST_DROPPED = 16
 _NEGLIGIBLE = 1e-3
 _MOST_FACTORS = 2**25
 
@@ -69,6 +70,8 @@ class Beam:
         """What is gained if a part of the target's rows lack one change, for the best change."""
         fit, gains = self._fit, {}
         soft = sorted(change for change in target if change.how) if len(target) > 1 else []
+        if len(soft) > _MOST_DROPPED:
+            return {}
         for change in soft:
             rows, ratio = fit.ratio(target)
             logs = fit.mechanisms.family_of(change).log_ratio([change], rows)
@@ -150,7 +153,7 @@ class Beam:
         if not len(parent.rows):
             return {}
         sums, gains = self._gains(parent)
-        is_changed = np.zeros(self._nodes.max() + 1, dtype=bool)
+        is_changed = np.zeros(len(self._sample.columns), dtype=bool)
         is_changed[[change.node for change in parent.target]] = True
         gains[is_changed[self._nodes]] = 0
         if parent.target and parent.target not in self._weights:

@@ -7,7 +7,7 @@ from typing import SupportsFloat
 import numpy as np
 
 from causalprism.mixtures.likelihood.answer import Answer
-from causalprism.mixtures.likelihood.mechanisms.family import DRIFTS
+from causalprism.mixtures.likelihood.mechanisms.family import LARGE_DRIFT
 from causalprism.mixtures.likelihood.mechanisms.tables import IMPOSSIBLE, Tables
 from causalprism.mixtures.likelihood.propose import MOST_TARGETS
 from causalprism.mixtures.likelihood.rivals import Rival
@@ -18,7 +18,6 @@ from causalprism.phrases import listing, plural
 _FEW_ROWS = 100
 _NOTABLE_SHARE = 0.05
 _STABLE = 0.5
-_LARGE_DRIFT = DRIFTS[-2]
 
 
 @dataclass(frozen=True)
@@ -148,16 +147,18 @@ def _zeros(tables: Tables) -> Check:
 
 
 def _drift(answer: Answer) -> Check:
-    if not (drift := answer.fit.mechanisms.drift):
+    if not (drift := answer.drift):
         return Check("Drift", True, "Where no target acts, the mixed rows agree with the baseline.")
-    is_large = bool(drift >= _LARGE_DRIFT)
+    is_large = bool(drift >= LARGE_DRIFT)
     sentence = (
         f"Many nodes differ {'widely' if is_large else 'a little'} from the baseline in all rows "
-        f"alike, as two batches do. This was taken as drift (of size {drift:g}), and not as an "
-        "intervention."
+        f"alike, as two batches do. This was taken as drift, and not as an intervention."
     )
+    if any(one.responses for one in answer.components):
+        return Check("Drift", True, f"{sentence} It may also be the faintest of the responses.")
     if is_large:
-        sentence += " Only strong changes stand out from it, so use a baseline from the same batch."
+        sentence += " A mild intervention on all rows would look the same."
+        sentence += " To tell them apart, use a baseline from the same batch."
     return Check("Drift", not is_large, sentence, is_news=True)
 
 

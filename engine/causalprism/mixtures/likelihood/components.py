@@ -7,7 +7,7 @@ change, and differ in nothing telling, are one intervention on cells of several 
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -15,7 +15,15 @@ import numpy as np
 from causalprism.arrays import Floats, Reals
 from causalprism.mixtures.likelihood.baseline import Baseline
 from causalprism.mixtures.likelihood.fit import Fit
-from causalprism.mixtures.likelihood.mechanisms.family import EMPTY, Change, Changes, Size, is_soft
+from causalprism.mixtures.likelihood.mechanisms.family import (
+    EMPTY,
+    LARGE_DRIFT,
+    Change,
+    Changes,
+    How,
+    Size,
+    is_soft,
+)
 from causalprism.mixtures.likelihood.mechanisms.together import Mechanisms
 from causalprism.mixtures.likelihood.revise import rechosen
 
@@ -27,6 +35,13 @@ _SHOWS = 0.5
 _TELLING = 0.25
 _TELLING_WITH_KINDS = 2.5
 """In nats a row. One target's change tells it from another only if it marks rows this strongly."""
+_MOST_GENES = 3
+_RIVALS_LEAD = 0.9
+_BEYOND_DRIFT = 2.75
+"""Under the largest drift, a target's rows lie this many deviations from the baseline's."""
+_FAINT = 1.0
+_FEWEST_DRIFTED = 4
+_FEW_UNTOUCHED = 0.25
 _DWARFS = 10
 _APART = 0.05
 _FAR = 2.5
@@ -39,6 +54,8 @@ class Component:
     """The places of its targets in the fit."""
     sizes: dict[Change, Size]
     """The leading change first. It is empty for the untouched rows."""
+    responses: dict[Change, Size] = field(default_factory=dict)
+    """The changed genes that the target does not name."""
 
     def is_like(self, other: Component) -> bool:
         """Whether both set the same states, and each has the other's strong soft changes."""
@@ -50,8 +67,8 @@ class Component:
         )
 
 
-def components(fit: Fit, baseline: Baseline) -> list[Component]:
-    """Heaviest first."""
+def components(fit: Fit, baseline: Baseline) -> tuple[list[Component], float]:
+    """Heaviest first; and the drift, with any that a target had taken on."""
     held, judge = fit.held, _Judge(fit, baseline)
     untouched, groups = list[int](), list[list[int]]()
     for place in np.argsort(-fit.weights, kind="stable").tolist():
@@ -64,9 +81,30 @@ def components(fit: Fit, baseline: Baseline) -> list[Component]:
     sizes = [judge.sizes[group[0]] for group in groups]
     if any(len(group) > 1 for group in groups):
         sizes = _merged_sizes(fit, baseline, held, groups, untouched) or sizes
-    found = [Component(tuple(group), own) for group, own in zip(groups, sizes, strict=True)]
+    found = [_component(group, own, sizes) for group, own in zip(groups, sizes, strict=True)]
     found += [Component(tuple(untouched), {})] if untouched else []
-    return sorted(found, key=lambda one: -fit.weights[list(one.members)].sum())
+    return sorted(found, key=lambda one: -fit.weights[list(one.members)].sum()), judge.drift
+
+
+def _component(
+    members: list[int], sizes: dict[Change, Size], everyone: list[dict[Change, Size]]
+) -> Component:
+    """Among many changed genes, only the leading ones are named, and those that tell it apart."""
+    genes = [change for change in sizes if change.how is How.MULTIPLIED]
+    if len(genes) <= _MOST_GENES:
+        return Component(tuple(members), sizes)
+    named = {
+        gene
+        for gene in genes[:_MOST_GENES]
+        if sizes[gene].nats > _RIVALS_LEAD * sizes[genes[0]].nats
+    }
+    for other in everyone:
+        if genes[0].node in (nodes := {change.node for change in other}):
+            named.update([gene for gene in genes if gene.node not in nodes][:1])
+    responses = {gene: sizes[gene] for gene in genes if gene not in named}
+    return Component(
+        tuple(members), {c: size for c, size in sizes.items() if c not in responses}, responses
+    )
 
 
 def _sizes(
@@ -78,13 +116,13 @@ def _sizes(
     def error(slopes: Reals) -> float:
         # What a change in the weights could imitate tells nothing of the size.
         scores, roots = held * slopes / np.sqrt(counts), np.sqrt(counts)
-        left = scores - np.linalg.lstsq(gram, ratios @ (scores * roots))[0] @ ratios * roots
+        left = scores - inverse @ (ratios @ (scores * roots)) @ ratios * roots
         return float((left @ left + 1e-12) ** -0.5)
 
-    gram = (ratios * counts) @ ratios.T if is_soft(target) else np.empty(0)
-    sizes = {
-        change: mechanisms.family_of(change).size(change, held, error) for change in sorted(target)
-    }
+    inverse = np.linalg.pinv((ratios * counts) @ ratios.T) if is_soft(target) else np.empty(0)
+    sizes: dict[Change, Size] = {}
+    for family, changes in mechanisms.parts(target):
+        sizes |= zip(changes, family.sizes_of(changes, held, error), strict=False)
     ranked = sorted(sizes, key=lambda change: -sizes[change].nats)
     return {change: sizes[change] for change in ranked if not sizes[change].is_minor}
 
@@ -115,9 +153,23 @@ class _Judge:
         self._fit, self._baseline, self._held = fit, baseline, fit.held
         pairs = zip(fit.targets, self._held, strict=True)
         self.sizes = [_sizes(fit.mechanisms, target, held, fit.ratios) for target, held in pairs]
+        self.drift = LARGE_DRIFT if self._is_mostly_drift() else fit.mechanisms.drift
+
+    def _is_mostly_drift(self) -> bool:
+        """Whether few rows are untouched, and most of the rest differ faintly in many nodes."""
+        sizes = self.sizes[self._fit.weights.argmax()].values()
+        faint = sum(size.nats < _FAINT and size.distance < _BEYOND_DRIFT for size in sizes)
+        is_diffuse = faint >= max(_FEWEST_DRIFTED, len(self._baseline.states) / 3)
+        return is_diffuse and self._fit.mixture.get(EMPTY, 0) < _FEW_UNTOUCHED
 
     def is_variety(self, place: int) -> bool:
         fit, baseline = self._fit, self._baseline
+        # Samples that have drifted apart also differ in their kinds of rows, though not by far.
+        if all(
+            size.distance < _BEYOND_DRIFT * (self.drift / LARGE_DRIFT) ** 2
+            for size in self.sizes[place].values()
+        ):
+            return True
         if not (is_soft(fit.targets[place]) or baseline.is_repaired):
             return False  # tables that needed no repair fit the baseline
         return not self._is_enriched(fit.targets[place], fit.weights[place], fit.sample.total)
@@ -132,7 +184,10 @@ class _Judge:
         }
         leads = [next(iter(own)) for own in pair]
         is_shared = (all(n in own for own in pair) and np.prod(effects[n]) >= 0 for n in leads)
-        if hard[0] != hard[1] or not any(is_shared):
+        is_faint = all(
+            own[n][0].how and own[n][1].nats < _TELLING for own, n in zip(pair, leads, strict=True)
+        )
+        if hard[0] != hard[1] or not (is_faint or any(is_shared)):
             return False
         # Where the baseline comes in kinds, each kind may answer one intervention in its own way.
         has_kinds = any(self._baseline.misfits)
@@ -144,6 +199,11 @@ class _Judge:
             _TELLING_WITH_KINDS if has_kinds else _TELLING,
             self._held[[heavier, lighter]].sum(axis=1),
         )
+        if has_kinds or all(
+            sum(c.how is How.MULTIPLIED for c, _ in own.values()) > _MOST_GENES for own in pair
+        ):
+            # A wide response varies from cell to cell, and a gene that was hit stands out from it.
+            least = max(least, pair[0][leads[0]][1].nats / 3)
         for own, other, hit in zip(pair, pair[::-1], rows, strict=True):
             extra = frozenset(
                 change
@@ -171,7 +231,7 @@ class _Judge:
         if not is_soft(target):
             # A table's uncertainty is already in the evidence, so the baseline must speak up.
             return loss(0) < _SHOWS or (share > _ENRICHED * usual and gain > 2 * _SURELY)
-        times = _ENRICHED ** (1 + 3 * fit.mechanisms.drift)  # kinds drift too
+        times = _ENRICHED ** (1 + 3 * self.drift)  # kinds drift too
         return share > times * usual and gain > _SURELY
 
     @cached_property

@@ -19,6 +19,7 @@ _MOST_LOG_RATIO = 100.0
 _LEAST_LOG_RATIO = -50.0
 """Smaller ratios change nothing, and would be slow to work with in single precision."""
 _MOST_SWEEPS = 100
+_SLIP = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -168,6 +169,8 @@ class Fit:
             if left < within or (goal and not fit.evidence < goal < fit.evidence + 3 * left):
                 break
             fits = before, fit, fit.swept()
+            if fits[2].evidence < fit.evidence - _SLIP * within:
+                break  # the steps are approximate, and have begun to lead away from the top
             rate = _rate(*fits)
             before, fit = fits[1:]
             if rate > 0.5 and abs(fit.evidence - before.evidence) * rate / (1 - rate) > within:

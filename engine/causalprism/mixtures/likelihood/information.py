@@ -6,6 +6,7 @@ variance, and they tie the weights to the other parameters.
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -43,7 +44,7 @@ def profiled(fit: Fit, others: Sequence[Changes] = ()) -> Quadratic:
         np.repeat(np.arange(len(kept)), list(map(len, by_target))),
     )
     ratio = np.concatenate([ratio[keep] for (_, ratio), keep in zip(columns, kept, strict=True)])
-    scores = sparse.vstack(
+    scores: Any = sparse.vstack(
         [
             sparse.hstack(
                 [family.scores(changes, rows) for family, changes in fit.mechanisms.parts(one)],
@@ -61,6 +62,8 @@ def profiled(fit: Fit, others: Sequence[Changes] = ()) -> Quadratic:
     if not is_used.any():
         return model
 
+    if scores.nnz > scores.shape[0] * scores.shape[1] / 10:
+        scores = scores.toarray()
     own = int(np.count_nonzero(target < size))
     share = ratio[:own] * fit.weights[target[:own]]
     share /= np.bincount(row[:own], share)[row[:own]]
@@ -73,10 +76,10 @@ def profiled(fit: Fit, others: Sequence[Changes] = ()) -> Quadratic:
     by_row = sparse.csr_array(
         (counts[row] * ratio, (target, place[row])), (len(kept), len(doubtful))
     )
-    ties = (by_pair @ scores - by_row @ mean).toarray().T
-    hit = scores[:own].multiply(np.sqrt(counts[row[:own]] * share)[:, None]).tocsr()
-    mean = mean.multiply(np.sqrt(counts[doubtful])[:, None]).tocsr()
-    variance = (hit.T @ hit - mean.T @ mean).tocsr()
+    ties = sparse.csr_array(by_pair @ scores - by_row @ mean).toarray().T
+    hit = sparse.diags_array(np.sqrt(counts[row[:own]] * share)) @ scores[:own]
+    mean = sparse.diags_array(np.sqrt(counts[doubtful])) @ mean
+    variance = hit.T @ hit - mean.T @ mean
 
     def allowed(steps: Floats) -> Floats:
         return np.asarray(steps - sums.T @ (sums @ steps))

@@ -1,11 +1,12 @@
 """The components in the user's own terms: nodes by name, and sizes in their columns' units."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from causalprism.mixtures.likelihood.components import Component
+from causalprism.mixtures.likelihood.mechanisms.family import Change as Coded
 from causalprism.mixtures.likelihood.mechanisms.family import Changes, Size
 from causalprism.model.changes import Change, Direction
 from causalprism.model.mixture import Target
@@ -30,7 +31,7 @@ def target_of(component: Component, variables: Sequence[Variable]) -> Target:
 
 
 def change_lines(
-    components: Sequence[Component], variables: Sequence[Variable]
+    sizes: Iterable[Mapping[Coded, Size]], variables: Sequence[Variable]
 ) -> list[dict[str, Any]]:
     return [
         {
@@ -43,8 +44,8 @@ def change_lines(
             "value": _state(variables[change.node], size) or size.value,
             "strength": float(size.nats),
         }
-        for place, component in enumerate(components)
-        for change, size in component.sizes.items()
+        for place, own in enumerate(sizes)
+        for change, size in own.items()
     ]
 
 

@@ -38,11 +38,19 @@ _BREAKING_EXCLUSION = 2.5
 _MOST_REBATED = 12
 
 _SOFT_BESIDE_HARD = 20.0
-_SOFT_CATEGORY = 5.0
-"""Two or three do()s on one node can always be written as one soft change, so that pays extra."""
+"""A few do()s that differ in one node can be written as one such target, so it pays more."""
+_TABLE_NUMBER = 1.5
 _INEXACT = 3e-4
 """In nats a row. No curve is exact, and among very many rows a change could gain from that."""
-_FITTED_NUMBERS = {How.SHIFTED: 1, How.RESCALED: 2, How.SET: 2, How.FUNCTION: 3, How.MULTIPLIED: 1}
+_COUNT_MISFIT = 0.03
+"""In nats a row. Counts are not quite negative binomial, and a second target could mend that."""
+_FITTED_NUMBERS = {
+    How.SHIFTED: 1,
+    How.RESCALED: 2,
+    How.SET: 2,
+    How.FUNCTION: 3,
+    How.MULTIPLIED: 0.5,
+}
 
 
 class Prices:
@@ -58,9 +66,10 @@ class Prices:
             choices, _LEAST_FOR_A_NODE - min(self._naming)
         ).tolist()
         self._by_size: list[float] = [0.0, *np.cumsum(self._choices).tolist()]
-        self._margin = _MARGIN + math.log(max(rows, 1)) / 4
+        self.margin = _MARGIN + math.log(max(rows, 1)) / 4
         self._number = math.log(max(rows, 50)) / 2
         self._inexact = _INEXACT * rows
+        self._further_counts = _COUNT_MISFIT * min(rows, 1000)
         self._known = {EMPTY: _NO_INTERVENTION}
 
     def merit(self, fit: Fit) -> float:
@@ -73,7 +82,10 @@ class Prices:
         total += math.fsum(map(self._alone, targets)) - _rebates(sum(map(bool, targets)))
         if soft := [change for change in changes if change.how]:
             total += math.fsum(map(self._fitting, soft)) - self._kinship(targets)
-            total += _SOFT_BESIDE_HARD * sum(self._is_half_hard(target) for target in targets)
+            total += _SOFT_BESIDE_HARD * sum(map(_soft_categories_beside, targets))
+            total += self._further_counts * max(sum(map(_has_counts, targets)) - 1, 0)
+            if EMPTY not in targets:  # misfit gains only by splitting the rows
+                total -= min(self._misfit({change.node for change in t}) for t in targets)
         return total
 
     def breaches(self, targets: Collection[Changes]) -> int:
@@ -103,22 +115,22 @@ class Prices:
 
     def _alone(self, target: Changes) -> float:
         if target not in self._known:
-            self._known[target] = self._margin + self._named({change.node for change in target})
+            self._known[target] = self.margin + self._named({change.node for change in target})
         return self._known[target]
 
     def _named(self, nodes: Collection[int]) -> float:
-        misfit = max((self._misfits[node] for node in nodes), default=0.0)
-        return misfit + self._by_size[len(nodes)] + math.fsum(self._naming[node] for node in nodes)
+        naming = math.fsum(self._naming[node] for node in nodes)
+        return self._by_size[len(nodes)] + naming + self._misfit(nodes)
+
+    def _misfit(self, nodes: Collection[int]) -> float:
+        return max((self._misfits[node] for node in nodes), default=0.0)
 
     def _fitting(self, change: Change) -> float:
         if change.how in _FITTED_NUMBERS:
             return _FITTED_NUMBERS[change.how] * (self._number + self._inexact)
-        return (self._states[change.node] - 1) * self._number + _SOFT_CATEGORY + change.how
-
-    @staticmethod
-    def _is_half_hard(target: Changes) -> bool:
-        hows = {change.how for change in target}
-        return How.STATE in hows and not hows.isdisjoint([How.TILTED, How.TABLE])
+        # A table's own prior already spreads over most of what a tilt would fit.
+        each = self._number if change.how is How.TILTED else _TABLE_NUMBER
+        return (self._states[change.node] - 1) * each + change.how
 
     def _kinship(self, targets: Collection[Changes]) -> float:
         """What targets that share soft changes save by naming only where they differ."""
@@ -127,8 +139,18 @@ class Prices:
         for place, target in enumerate(soft):
             kin = [other for other in soft[:place] if is_soft(target & other)]
             ways = [self._named({change.node for change in target ^ other}) for other in kin]
-            saved += max(self._alone(target) - self._margin - min(ways, default=np.inf), 0)
+            saved += max(self._alone(target) - self.margin - min(ways, default=np.inf), 0)
         return saved
+
+
+def _soft_categories_beside(target: Changes) -> int:
+    """How many of its categories are changed softly, unless one such is all that it has of them."""
+    hows = [change.how for change in target if change.how <= How.TABLE]
+    return min(sum(map(bool, hows)), max(len(hows) - 1, 0))
+
+
+def _has_counts(target: Changes) -> bool:
+    return any(change.how is How.MULTIPLIED for change in target)
 
 
 @cache

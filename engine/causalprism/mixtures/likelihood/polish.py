@@ -40,7 +40,7 @@ _PLAUSIBLE = 4.0
 class Polished(NamedTuple):
     fit: Fit
     model: Quadratic
-    """Of the fit's weights first, with all else profiled out."""
+    """Of the fit's weights and then of no intervention's, with all else profiled out."""
     near_misses: list[Fit]
     """Fits with one target more, which the data do not rule out."""
 
@@ -62,7 +62,7 @@ def polished(fit: Fit, prices: Prices, start: Mechanisms | None = None) -> Polis
                 near_misses.append(trial)
         else:
             return Polished(_along_the_ridge(fit, model), model, near_misses)
-    return Polished(fit, profiled(fit), [])
+    return Polished(fit, profiled(fit, _likeliest(fit)), [])
 
 
 def _along_the_ridge(fit: Fit, model: Quadratic) -> Fit:
@@ -101,7 +101,7 @@ def _trials(
 
 
 def _likeliest(fit: Fit) -> list[Changes]:
-    near = Beam(fit, is_shallow=True).near if fit.mechanisms.tables else {}
+    near = Beam(fit, is_shallow=True).near if fit.mechanisms.tables else {EMPTY: 0.0}
     new = [target for target in near if target not in fit.targets and not is_soft(target)]
     return heapq.nlargest(_FEWEST, new, near.__getitem__)
 

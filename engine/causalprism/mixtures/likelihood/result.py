@@ -1,9 +1,10 @@
 """What the default estimator returns."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from causalprism.arrays import Floats, Integers
@@ -11,7 +12,7 @@ from causalprism.mixtures.likelihood.ambiguity import Ambiguity, folded
 from causalprism.mixtures.likelihood.checks import Check
 from causalprism.mixtures.likelihood.profiles import Profile
 from causalprism.mixtures.result import Result
-from causalprism.model.mixture import Target
+from causalprism.model.mixture import NO_INTERVENTION, Target
 from causalprism.model.variables import Variable
 
 _CHANGE_COLUMNS = ["component", "node", "kind", "size", "low", "high", "value", "strength"]
@@ -28,6 +29,7 @@ class Estimate(Result):
     profiles: tuple[Profile, ...]
     """The distributions of the nodes with the leading changes, for figures."""
     change_lines: tuple[dict[str, Any], ...]
+    response_lines: tuple[dict[str, Any], ...]
     labels: pd.Index
     """What the user's table calls each mixed row."""
     places: Integers
@@ -50,6 +52,38 @@ class Estimate(Result):
         and lies between ``low`` and ``high`` at 95%. ``docs/estimator.md`` has each ``kind``.
         """
         return pd.DataFrame(list(self.change_lines), columns=_CHANGE_COLUMNS)
+
+    def responses(self) -> pd.DataFrame:
+        """Like ``changes()``, for the further genes that differ in each target's cells.
+
+        Counts cannot tell a gene that was hit from one that responds to it. So where many genes
+        change, a target names the leading ones, and the rest are here.
+        """
+        return pd.DataFrame(list(self.response_lines), columns=_CHANGE_COLUMNS)
+
+    def withdrawn(self, conditions: int) -> "Estimate":
+        hint = next(filter(None, self.mixture.targets))
+        sentence = (
+            f"There is a hint of {hint}, but chance would give as much in some of {conditions:,} "
+            "conditions, so it is not reported."
+        )
+        most = self.hit_interval[1] if self.hit_interval else 1.0
+        return replace(
+            self,
+            mixture=NO_INTERVENTION,
+            intervals=((1 - most, 1.0),),
+            hit_interval=None,
+            stability=None,
+            profiles=(),
+            change_lines=(),
+            response_lines=(),
+            ambiguities=(),
+            posterior=np.ones((1, self.posterior.shape[1])),
+            checks=(
+                *(one for one in self.checks if one.name != "Targets"),
+                Check("Targets", True, sentence, True),
+            ),
+        )
 
     def node_shares(self) -> pd.DataFrame:
         """How often each node was set to each state, or changed softly: node, state, share."""
@@ -97,6 +131,7 @@ class Estimate(Result):
         return plain | {
             "resamples": self.resamples,
             "changes": [dict(line) for line in self.change_lines],
+            "responses": [dict(line) for line in self.response_lines],
             "drift": self.drift,
             "edges": [
                 {"cause": a, "effect": b, **marks} for a, b, marks in self.graph.edges(data=True)

@@ -26,6 +26,7 @@ Heirs = Mapping[Changes, Changes]
 """For each target that goes, the target that takes its rows."""
 
 _MOST_DIFFERENT_NODES = 2
+_FEW_CHANGES = 6
 _MOST_OVERLAPS = 3
 _MOST_CHOOSINGS = 2
 _LEAST_OVERLAP = 0.2
@@ -93,6 +94,8 @@ def handovers(fit: Fit, prices: Prices, is_strict: bool) -> Iterator[tuple[Heirs
     freed = {offer[:2]: offer.gain for offer in found if offer.change is None}
     for offer in found:
         target = fit.targets[offer.target]
+        if is_soft(target) and len(target) > _FEW_CHANGES:
+            continue
         if (not offer.change.how) if offer.change else _taken(target, offer) not in fit.targets:
             yield {target: _taken(target, offer)}, offer.gain
     if not fit.mechanisms.are_fixed:

@@ -10,6 +10,7 @@ from causalprism.arrays import Floats
 from causalprism.mixtures.likelihood.fit import Fit
 from causalprism.mixtures.likelihood.mechanisms import dirichlet
 from causalprism.mixtures.likelihood.mechanisms.family import EMPTY
+from causalprism.mixtures.likelihood.weights import Quadratic
 
 _LIGHT_LEVEL = 0.01
 _SIGNIFICANT = 1.92
@@ -23,12 +24,13 @@ class Rival(NamedTuple):
     """The place of the target whose share is in doubt."""
 
 
-def rivals(fit: Fit, near_misses: Sequence[Fit]) -> list[Rival]:
+def rivals(fit: Fit, near_misses: Sequence[Fit], model: Quadratic) -> list[Rival]:
     # A target just under the threshold leaves its weight to its neighbours.
     moved = (np.array([one.mixture.get(t, 0.0) for t in fit.targets]) for one in near_misses)
     return [
         *(Rival(weights, "near miss") for weights in moved),
         *_trade_offs(fit),
+        *_escapers(fit, model),
         *_light_targets(fit),
     ]
 
@@ -76,6 +78,23 @@ def _trade_offs(fit: Fit) -> Iterator[Rival]:
             "weaker change",
             place,
         )
+
+
+def _escapers(fit: Fit, model: Quadratic) -> Iterator[Rival]:
+    """Where no row seems untouched, a stronger change in fewer rows may do as well."""
+    size = len(fit.targets)
+    if EMPTY in fit.targets or not fit.is_soft:
+        return
+    # The model's first weight after the fit's own is that of no intervention.
+    step = np.append(-fit.weights, 1)
+    slope, curvature = (
+        model.slope[: size + 1] @ step,
+        max(step @ model.curvature[: size + 1, : size + 1] @ step, 1e-9),
+    )
+    escaped = (slope + np.sqrt(slope**2 + 2 * _SIGNIFICANT * curvature)) / curvature
+    # No share can be less than the part of the rows that would otherwise have differed.
+    least = fit.sample.counts @ np.maximum(1 - np.exp(-fit.log_fit.clip(-50)), 0) / fit.sample.total
+    yield Rival(fit.weights * max(1 - escaped, least), "stronger change", int(fit.weights.argmax()))
 
 
 def _light_targets(fit: Fit) -> Iterator[Rival]:

@@ -16,8 +16,9 @@ from causalprism.progress import pulse
 
 _SPAN_CELLS = 2**16
 _MOST_KEYS = 2**22
-_TELLING_ROWS = 20
-"""Among this many different rows, a common factor of their counts is no accident."""
+_TELLING_ROWS = 8
+_NO_ACCIDENT = 12
+"""In nats: how unlikely a common factor of all counts must be, to be taken for copying."""
 
 
 def spans(rows: int, width: int) -> Iterator[slice]:
@@ -98,7 +99,8 @@ class Distinct:
             places, sample = sample.everything, replace(sample, counts=counts[places])
         copies = 1
         if rows.counts is None and len(counts) >= _TELLING_ROWS and counts.min() > 1:
-            copies = int(np.gcd.reduce(counts.astype(int)))
+            factor = int(np.gcd.reduce(counts.astype(int)))
+            copies = factor if (len(counts) - 1) * np.log(factor) > _NO_ACCIDENT else 1
         return cls(replace(sample, counts=sample.counts / copies), places, copies)
 
 

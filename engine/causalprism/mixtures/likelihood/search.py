@@ -6,7 +6,7 @@ import numpy as np
 
 from causalprism.mixtures.likelihood.baseline import Baseline
 from causalprism.mixtures.likelihood.fit import Fit
-from causalprism.mixtures.likelihood.mechanisms.family import EMPTY, is_soft
+from causalprism.mixtures.likelihood.mechanisms.family import EMPTY, Changes, is_soft
 from causalprism.mixtures.likelihood.mechanisms.together import Mechanisms
 from causalprism.mixtures.likelihood.objective import Prices
 from causalprism.mixtures.likelihood.polish import polished
@@ -22,6 +22,9 @@ _FEWEST_ROWS = 2**10
 _GROWTH = 64
 _MOST_ROUNDS = 8
 _MOST_SKETCHES = 4
+_LIGHT = 0.15
+_PLAINLY_HIT = 3.0
+"""In nats a row."""
 _MOST_STRICT_TARGETS = 24
 
 
@@ -114,7 +117,9 @@ def climb(fit: Fit, prices: Prices, progress: Progress) -> Fit:
         if set(fit.targets) == set(best.targets):
             break
         fit = _tidied(fit, prices)
-        if prices.merit(fit) < prices.merit(best) + 0.01 or set(fit.targets) == set(best.targets):
+        if prices.merit(fit) < prices.merit(best) + 0.01 + 2 * fit.is_soft or set(
+            fit.targets
+        ) == set(best.targets):
             break
         best = fit
     return best
@@ -131,10 +136,22 @@ def _relaxed(fit: Fit, prices: Prices) -> Fit:
     """With targets giving way to a soft change or to drift, wherever that pays."""
     fit = lumped(fit, prices)
     drifted = fit.with_typical_drift()
-    if is_soft(heaviest := fit.targets[fit.weights.argmax()]):
-        # The target that holds most rows may be the untouched rows, perhaps drifted.
-        trial = fit.swept({heaviest: EMPTY}).with_typical_drift()
-        if trial.mechanisms.drift or EMPTY not in fit.targets:
+    if heirs := _like_drift(fit):
+        trial = fit.swept(heirs).with_typical_drift()
+        if trial.mechanisms.drift or (fit.is_soft and EMPTY not in fit.targets):
             trial = revised(trial.swept(), prices).settled(within=1)
             drifted = max(drifted, trial, key=prices.merit)
     return fit if drifted is fit else simplify(prune(drifted.settled(), prices, 1.0), prices)
+
+
+def _like_drift(fit: Fit) -> dict[Changes, Changes]:
+    """The targets that may be drift, with their heirs: a faint majority, or light do()s."""
+    heaviest = fit.targets[place := fit.weights.argmax()]
+    if is_soft(heaviest):
+        rows, logs = fit.mechanisms.log_ratio(heaviest)
+        is_faint = np.average(logs, weights=fit.held[place, rows]) < _PLAINLY_HIT
+        return {heaviest: EMPTY} if is_faint else {}
+    heavy = [EMPTY, *(target for target, weight in fit.mixture.items() if weight >= _LIGHT)]
+    light = (target for target in fit.targets if target not in heavy and not is_soft(target))
+    heirs = {t: max((one for one in heavy if one <= t), key=len) for t in light}
+    return {target: heir for target, heir in heirs.items() if len(target - heir) <= 2}

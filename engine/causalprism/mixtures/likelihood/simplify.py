@@ -76,9 +76,9 @@ def simplify(fit: Fit, prices: Prices, *, is_strict: bool = False) -> Fit:
     for _ in range(_MOST_PASSES):
         better = _by_handover(fit, prices, handed, is_strict) or fit
         better = _by_reweighting(better, prices, refused) or better
-        if prices.merit(better) <= prices.merit(fit):
+        before, fit = fit, max(fit, better, key=prices.merit)
+        if prices.merit(fit) <= prices.merit(before) + 2 * fit.is_soft:
             break
-        fit = better
         # A move that only just failed may pay now.
         handed, refused = (
             {move: miss for move, miss in tried.items() if miss > _NEAR_MISS}
@@ -122,7 +122,11 @@ def _by_handover(fit: Fit, prices: Prices, refused: Refusals, is_strict: bool) -
         if is_soft(new) or gain + prices.most_saved(heirs, new) > -1:
             after = {heirs.get(target, target) for target in fit.targets}
             # Rows change hands as a soft target changes, so its loss is less than it seems.
-            gain = max(gain, gain / 3) if any(map(is_soft, heirs)) else gain
+            gain = (
+                max(gain, gain / 3)
+                if len(heirs) == 1 and is_soft(min(heirs) - new) and new < min(heirs)
+                else gain
+            )
             hopes[frozenset(heirs.items())] = gain + price - prices.total(after)
     failures = 0
     # Merging a whole group comes last: it could take a true target along with several false ones.

@@ -1,5 +1,6 @@
 """Everything that the result holds, worked out from the search's answer."""
 
+import math
 from collections.abc import Sequence
 
 import networkx as nx
@@ -11,11 +12,11 @@ from causalprism.mixtures.likelihood.ambiguity import ambiguities
 from causalprism.mixtures.likelihood.answer import Answer
 from causalprism.mixtures.likelihood.intervals import intervals
 from causalprism.mixtures.likelihood.mechanisms.cells import Discrete, Shape
-from causalprism.mixtures.likelihood.mechanisms.family import by_node
+from causalprism.mixtures.likelihood.mechanisms.family import EMPTY, LARGE_DRIFT, by_node
 from causalprism.mixtures.likelihood.naming import change_lines, target_of
 from causalprism.mixtures.likelihood.profiles import profiles
 from causalprism.mixtures.likelihood.result import Estimate
-from causalprism.mixtures.likelihood.rivals import rivals
+from causalprism.mixtures.likelihood.rivals import Rival, rivals
 from causalprism.mixtures.likelihood.sample import Distinct
 from causalprism.model.graphs import Graph
 from causalprism.model.mixture import Mixture
@@ -24,6 +25,8 @@ from causalprism.model.node import Node
 from causalprism.model.rows import Observations
 from causalprism.progress import pulse
 
+_BEYOND_DOUBT = 200
+
 
 def summary(observations: Observations, mixed: Distinct, answer: Answer) -> Estimate:
     fit, found, variables = answer.fit, answer.components, observations.variables
@@ -31,31 +34,57 @@ def summary(observations: Observations, mixed: Distinct, answer: Answer) -> Esti
     posterior = np.array([held[list(one.members)].sum(axis=0) for one in found])
     targets = [target_of(one, variables) for one in found]
     weights = [min(fit.weights[list(one.members)].sum(), 1.0) for one in found]
-    others = rivals(fit, answer.near_misses)
-    bounds, graph = intervals(fit, found, answer.model, others), _graph(answer)
+    others = rivals(fit, answer.near_misses, answer.model)
+    hit, untouched = (
+        [k for one in found if bool(one.sizes) is side for k in one.members]
+        for side in (True, False)
+    )
+    if answer.drift >= LARGE_DRIFT and not any(one.responses for one in found):
+        # So wide a drift may itself be an intervention, which left no row untouched.
+        others.append(
+            Rival(np.where(np.isin(range(len(held)), untouched), 0, fit.weights), "drift")
+        )
     samples = observations.mixed, observations.baseline
+    bounds = intervals(fit, [one.members for one in found], answer.model, others)
+    graph = _graph(answer)
     return Estimate(
         mixture=Mixture(zip(targets, weights, strict=True)),
         method="likelihood",
         graph=graph,
         network=observations.known or _fitted_network(answer, held),
         intervals=tuple(map(tuple, bounds.tolist())),
+        hit_interval=tuple(intervals(fit, [hit, untouched], answer.model, others)[0].tolist())
+        if hit
+        else None,
+        p_value=_p_value(answer),
         rows=observations.mixed.total,
         baseline_rows=observations.baseline.total if observations.baseline else None,
         rows_left_out=sum(rows.left_out for rows in samples if rows),
         notes=observations.notes,
         variables=variables,
-        drift=fit.mechanisms.drift,
+        drift=answer.drift,
         checks=tuple(
             checks.all_checks(answer, graph, observations.graph is None, others, mixed.copies)
         ),
         ambiguities=ambiguities(answer, targets, others),
         profiles=profiles(answer, posterior),
-        change_lines=tuple(change_lines(found, variables)),
+        change_lines=tuple(change_lines((one.sizes for one in found), variables)),
+        response_lines=tuple(change_lines((one.responses for one in found), variables)),
         labels=observations.mixed.labels,
         places=mixed.places,
         posterior=posterior / fit.sample.counts,
     )
+
+
+def _p_value(answer: Answer) -> float:
+    """By Markov's inequality, a Bayes factor of B against no intervention has chance 1 / B."""
+    fit, prices = answer.fit, answer.baseline.prices(answer.fit.sample.total)
+    if not any(one.sizes for one in answer.components):
+        return 1.0
+    null = fit.swept(dict.fromkeys(fit.targets, EMPTY))
+    if prices.merit(fit) - prices.merit(null) < _BEYOND_DOUBT:
+        null = null.settled(within=1)
+    return math.exp(-max(prices.merit(fit) - prices.merit(null) + prices.margin, 0))
 
 
 def _graph(answer: Answer) -> Graph:

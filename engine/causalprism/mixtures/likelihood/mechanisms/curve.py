@@ -37,7 +37,7 @@ _KINDS = {
 _FAINTEST = 0.15
 _INHERITED = 0.2
 """No curve is exact. A change is minor below this share of what its parents' move might do."""
-_DRIFTED = 6.0
+_DRIFTED = 3.0
 
 
 def inverse(matrix: Floats) -> Floats:
@@ -306,42 +306,28 @@ class Curve:
         baseline, numbers = self.baseline, self.numbers_of(change)
         weights = held * self.usable + 1e-300
         weights /= weights.sum()
-        z, _, pulls = self.under(change.how, numbers, slice(None))
+        pulls = self.under(change.how, numbers, slice(None))[2]
         doubt = self.doubt(weights[None].astype(np.float32))[0]
         reach = Z_95 * np.sqrt(error(pulls * self.usable / (numbers.s * self.sigma)) ** 2 + doubt)
         usual = float(weights @ self.expected)
         shift = numbers.a + (numbers.b - 1) * usual
-        # What the same rows would have shown, had they been left alone.
-        some = np.flatnonzero(weights > 1e-3 * weights.max())
-        noise = (
-            z[some]
-            if change.how <= How.RESCALED
-            else np.random.default_rng(0).normal(size=len(some))
-        )
-        noise = noise - np.average(noise, weights=weights[some]) * (change.how > How.RESCALED)
-
-        def mean(y: Reals) -> float:
-            return float(
-                np.average(
-                    baseline.scale.values(y.astype(float) * baseline.unit), weights=weights[some]
-                )
-            )
-
-        before = self.expected[some] + noise * self.sigma
-        after = self.y[some] - np.average(self.y[some] - before, weights=weights[some]) + shift
-        size, low, high = (mean(after + more) - mean(before) for more in (0, -reach, reach))
+        # On a bent scale the size depends on the level, so it is that for a typical baseline row.
+        after = numbers.a if change.how is How.SET and baseline.scale.bend else shift
+        levels = np.array([0, after, after - reach, after + reach, numbers.a])
+        before, *after_and_bounds, level = baseline.scale.values(levels * baseline.unit).tolist()
+        size, low, high = (one - before for one in after_and_bounds)
         nats = float(weights @ self.log_ratio(change))
         moved = np.abs(self.x @ weights.astype(np.float32) - baseline.centre) @ baseline.reach
         slack = max(_INHERITED * float(moved) + _DRIFTED * self.drift, _FAINTEST)
-        is_set = change.how is How.SET
         return Size(
             _KINDS[change.how],
             size,
             low,
             high,
-            value=mean(np.full(len(some), numbers.a)) if is_set else None,
+            value=level if change.how is How.SET else None,
             nats=nats,
             effect=shift / self.sigma,
+            distance=max(abs(float(weights @ self.y)) * baseline.unit, math.sqrt(max(nats, 0))),
             is_minor=bool(nats < slack**2 / 2),
         )
 

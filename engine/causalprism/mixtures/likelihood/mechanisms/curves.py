@@ -121,8 +121,10 @@ class Curves:
     def constraints(self) -> sparse.csr_array:
         return sparse.csr_array((0, len(self._parameters)))
 
-    def size(self, change: Change, held: Floats, error: Callable[[Reals], float]) -> Size:
-        return self.curves[change.node].size(change, held, error)
+    def sizes_of(
+        self, changes: Sequence[Change], held: Floats, error: Callable[[Reals], float]
+    ) -> Iterator[Size]:
+        return (self.curves[change.node].size(change, held, error) for change in changes)
 
     @cached_property
     def _parameters(self) -> dict[object, int]:

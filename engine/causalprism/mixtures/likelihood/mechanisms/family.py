@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from enum import IntEnum
 from typing import NamedTuple, Protocol, Self
@@ -12,8 +13,9 @@ from scipy import sparse
 from causalprism.arrays import Floats, Integers, Reals, Singles
 from causalprism.mixtures.likelihood.sample import Sample
 
-DRIFTS = np.array([0, 0.025, 0.05, 0.1, 0.2, 0.35, 0.5])
+DRIFTS = np.array([0, 0.025, 0.05, 0.1, 0.2, 0.3])
 """The drifts that are tried. Samples that differ by more than the last were treated differently."""
+LARGE_DRIFT = DRIFTS[-1]
 Z_95 = 1.959964
 WORTH_OFFERING = 4.0
 """In nats. No soft change costs less, so a smaller gain need not be worked out."""
@@ -69,6 +71,8 @@ class Size(NamedTuple):
     """How strongly the change marks a row, which decides the one that leads."""
     effect: float = 0.0
     """The change in the mean, in standard deviations of the noise."""
+    distance: float = math.inf
+    """For a measurement: how far the rows lie from the baseline's, in its standard deviations."""
     is_minor: bool = False
     """Whether drift, or a slight error in the mechanism, could give a change of this size."""
 
@@ -117,8 +121,10 @@ class Family(Protocol):
     def constraints(self) -> sparse.csr_array:
         """Orthonormal directions in which those parameters cannot move."""
 
-    def size(self, change: Change, held: Floats, error: Callable[[Reals], float]) -> Size:
-        """What ``change`` does to the rows of one target.
+    def sizes_of(
+        self, changes: Sequence[Change], held: Floats, error: Callable[[Reals], float]
+    ) -> Iterator[Size]:
+        """What each of one target's ``changes`` does to its rows.
 
         ``error`` gives a parameter's standard error from the slope of each row's ln q in it.
         """

@@ -146,6 +146,11 @@ class Design:
                 self._joined[parents] = lines
         return lines
 
+    def lines(self, parents: Sequence[int]) -> Singles:
+        """The parents' features without the bends."""
+        lines = [self._of(parent)[0][~self.features.is_bend(parent)] for parent in parents]
+        return np.concatenate([np.empty((0, len(self.sample)), dtype=np.float32), *lines])
+
     def has_values(self, parents: Sequence[int]) -> Booleans:
         known = np.ones(len(self.sample), dtype=bool)
         for parent in parents:

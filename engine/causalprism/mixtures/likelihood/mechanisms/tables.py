@@ -227,7 +227,12 @@ class Tables:
         column = self.uses.cells[:, self.cells.place[node]]
         return self.cells.table(node, np.bincount(column, held, len(self.cells)).astype(float))
 
-    def size(self, change: Change, held: Floats, error: Callable[[Reals], float]) -> Size:
+    def sizes_of(
+        self, changes: Sequence[Change], held: Floats, error: Callable[[Reals], float]
+    ) -> Iterator[Size]:
+        return (self._size(change, held) for change in changes)
+
+    def _size(self, change: Change, held: Floats) -> Size:
         """The rise in the probability of the state that gains most."""
         usual, tally = self.cells.table(change.node, self.counts), self.tally(change.node, held)
         rows, totals = tally.sum(axis=1) + 1e-300, usual.sum(axis=1)

@@ -20,8 +20,6 @@ from causalprism.mixtures.likelihood.mechanisms.family import (
 from causalprism.mixtures.likelihood.mechanisms.tables import Tables
 from causalprism.mixtures.likelihood.sample import Sample
 
-_DRIFT_PRICES = (DRIFTS > 0) * 3 + DRIFTS / 0.2
-"""Minus the log of each drift's prior, in nats."""
 _ODD_NODE = 8.0
 """The most that one node can count for a drift. It may hold a change that is not yet found."""
 _REMEMBERED_ROWS = 2**16
@@ -45,8 +43,17 @@ class Mechanisms:
 
     @cached_property
     def evidence(self) -> float:
-        drift_price = _DRIFT_PRICES[DRIFTS.searchsorted(self.drift)]
+        drift_price = self._drift_prices[DRIFTS.searchsorted(self.drift)]
         return float(sum(family.evidence for family in self.families) - drift_price)
+
+    @cached_property
+    def _drift_prices(self) -> Floats:
+        """Minus the log of each drift's prior.
+
+        A few nodes cannot show that all of them moved, and among many, faint responses imitate it.
+        """
+        nodes = sum(len(family.nodes) for family in self.families)
+        return np.asarray((DRIFTS > 0) * (2 + 8 / nodes + min(nodes, 300) / 12) + DRIFTS / 0.2)
 
     def family_of(self, change: Change) -> Family:
         return next(family for family in self.families if change.node in family.nodes)
@@ -93,4 +100,4 @@ class Mechanisms:
         """The drift that suits most nodes best."""
         evidence = np.concatenate([one.drift_evidence(held, targets) for one in self.families])
         evidence = np.logaddexp(evidence, evidence.max(axis=1, keepdims=True) - _ODD_NODE)
-        return float(DRIFTS[np.argmax(evidence.sum(axis=0) - _DRIFT_PRICES)])
+        return float(DRIFTS[np.argmax(evidence.sum(axis=0) - self._drift_prices)])

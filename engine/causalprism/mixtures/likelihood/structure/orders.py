@@ -24,7 +24,7 @@ _MOST_TURNS = 30
 class Structure:
     """Making one runs the search, if the ``given`` edges leave anything unexplained."""
 
-    def __init__(self, given: Parents, scores: Scores) -> None:
+    def __init__(self, given: Parents, scores: Scores, is_linked: Sequence[bool]) -> None:
         self.given, self._scores = given, scores
         graph: nx.DiGraph[int] = nx.DiGraph()
         graph.add_nodes_from(range(len(given)))
@@ -33,6 +33,10 @@ class Structure:
         self._candidates = scores.candidates(
             [set(nx.all_neighbors(graph, n)) for n in range(len(given))]
         )
+        self._candidates = [
+            {other for other in own if is_linked[node] and is_linked[other]}
+            for node, own in enumerate(self._candidates)
+        ]
         self._known: dict[tuple[int, frozenset[int]], tuple[list[int], float]] = {}
         order = list(nx.lexicographical_topological_sort(graph))
         if self._parents(order) != given:

@@ -1,0 +1,322 @@
+"""The mechanisms of counts, which a target multiplies by a factor.
+
+Each cell's programmes are integrated out by Laplace's approximation, under each target in turn. So
+a change that the programmes could explain counts for little, and a gene that falls alone for much.
+Each gene's level has a Gaussian prior from the baseline, which drift widens.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.special import kl_div
+
+from causalprism.arrays import Floats, Integers, Reals, Singles
+from causalprism.mixtures.likelihood.mechanisms.count_fitting import BaselineCounts, programmes_of
+from causalprism.mixtures.likelihood.mechanisms.family import (
+    DRIFTS,
+    WORTH_OFFERING,
+    Z_95,
+    Change,
+    Changes,
+    How,
+    Offer,
+    Size,
+    users,
+)
+from causalprism.mixtures.likelihood.sample import Sample
+
+_SEEDS = (-1.5, 1.0)
+_MOST_SEEDED = 300
+_PROGRAMME_STEPS = 2
+_FACTOR_PRECISION = 0.3
+"""Of the prior of a change's log. It keeps the factor finite where a gene falls to nothing."""
+_FAINTEST = 0.08
+_WANDER = 0.4
+"""How far the log of a gene's mean moves under a drift of 1."""
+_DRIFTED = 4.0
+
+
+class Cells(NamedTuple):
+    """One sample, with each cell's programmes fitted as if nothing had hit it. Genes × rows."""
+
+    sample: Sample
+    counts: Singles
+    means: Singles
+    lifts: Singles
+    """1 + a·count, by which a row's curvature differs from the usual."""
+    programmes: Singles
+    doubts: Floats
+    """For each gene, the variance that the baseline leaves in its level."""
+
+    @classmethod
+    def of(cls, baseline: BaselineCounts, sample: Sample) -> Cells:
+        counts, means, doubts = baseline.read(sample)
+        z = programmes_of(counts, means, baseline.dispersions, baseline.loadings)
+        means *= np.exp(baseline.loadings.T @ z)
+        return cls(sample, counts, means, 1 + baseline.dispersions * counts, z, doubts)
+
+
+class Under(NamedTuple):
+    """The rows under one target."""
+
+    genes: list[int]
+    log_ratio: Reals
+    pulls: Reals
+    precisions: Reals
+    """Changed genes × rows: the slope and the curvature of ln q in the gene's log."""
+    moved: Reals
+    """Programmes × rows: how far the target moves each cell's most probable programmes."""
+
+
+@dataclass(frozen=True, eq=False)
+class Counts:
+    baseline: BaselineCounts
+    cells: Cells
+    levels: Floats
+    """For each gene, the log of its mean in the mixed rows over that in the baseline."""
+    logs: Mapping[Change, float] = field(default_factory=dict)
+    alone: Floats | float = 0.0
+    """For each gene, the information on its level in the rows that leave it alone."""
+    sizes: Mapping[Change, float] = field(default_factory=dict)
+    """For each change, the information on its log."""
+    drift: float = 0.0
+
+    @classmethod
+    def start(cls, baseline: BaselineCounts, sample: Sample) -> Counts:
+        return cls(baseline, Cells.of(baseline, sample), np.zeros(len(baseline.nodes)))
+
+    @cached_property
+    def nodes(self) -> frozenset[int]:
+        return frozenset(self.baseline.nodes)
+
+    @cached_property
+    def evidence(self) -> float:
+        cells, dispersions = self.cells, self.baseline.dispersions
+        spread = (cells.counts + 1 / dispersions) * np.log1p(dispersions * self._means)
+        by_row = self.levels.astype(np.float32) @ cells.counts - spread.sum(axis=0, dtype=float)
+        by_row += (self._slopes**2 / self._curvatures).sum(axis=0) / 2
+        occam = self.levels**2 / self._variances + np.log1p(self._variances * self.alone)
+        large = _FACTOR_PRECISION * sum(log**2 for log in self.logs.values())
+        return float(cells.sample.counts @ by_row - (occam.sum() + large) / 2)
+
+    def on(self, sample: Sample) -> Counts:
+        return replace(self, cells=Cells.of(self.baseline, sample))
+
+    def refitted(self, held: Floats, targets: Sequence[Changes]) -> Counts:
+        """One step of Fisher scoring. A changed gene's two means are fitted apart."""
+        slopes, information = self._sums(held, targets)
+        is_alone, logs, sizes = np.ones(slopes.shape), {}, {}
+        own = {c: places for c, places in users(targets).items() if c.node in self.nodes}
+        for change, places in own.items():
+            is_alone[places, self._places[change.node]] = 0
+        alone = (information * is_alone).sum(axis=0)
+        slope = (slopes * is_alone).sum(axis=0) - self.levels / self._variances
+        steps = _log_step(slope, alone + 1 / self._variances)
+        for change, places in own.items():
+            gene, log = self._places[change.node], self._log(change)
+            sizes[change] = information[places, gene].sum() + _FACTOR_PRECISION
+            pull = slopes[places, gene].sum() - _FACTOR_PRECISION * log
+            logs[change] = log + float(
+                _log_step(pull, sizes[change] * self._unshared[gene]) - steps[gene]
+            )
+        return replace(
+            self, levels=(self.levels + steps).clip(-3, 3), logs=logs, alone=alone, sizes=sizes
+        )
+
+    def log_ratio(self, changes: Sequence[Change], rows: Integers) -> Floats:
+        return self._under(tuple(changes)).log_ratio[rows].astype(float)
+
+    @cached_property
+    def seeds(self) -> Sequence[Change]:
+        nodes = [self.baseline.nodes[gene] for gene in self._seeded]
+        return [Change(node, How.MULTIPLIED, (log,)) for log in _SEEDS for node in nodes]
+
+    def factors(self, rows: Integers) -> Singles:
+        part, dispersions = np.ix_(self._seeded, rows), self.baseline.dispersions[self._seeded]
+        counts, share = self.cells.counts[part], 1 - self._given[part]
+        logs = [
+            counts * log - (counts + 1 / dispersions) * np.log1p(share * float(np.expm1(log)))
+            for log in _SEEDS
+        ]
+        return np.asarray(np.exp(np.concatenate(logs).clip(-18, 12)).T)
+
+    def offers(self, held: Floats, targets: Sequence[Changes]) -> Iterator[Offer]:
+        slopes, information = self._sums(held, targets)
+        information, doubts = information * self._unshared + 1e-9, self._doubts
+        for place, target in enumerate(targets):
+            slope, known = slopes[place], information[place]
+            # The gene's level gives way towards rows that it is fitted to, or would be.
+            kept = np.maximum(1 - known * doubts, 1e-3)
+            logs = _log_step(slope / kept, known + _FACTOR_PRECISION)
+            gains = (
+                kl_div(np.maximum(known + slope, 0), known) / kept - _FACTOR_PRECISION * logs**2 / 2
+            )
+            for change in self._own(target):
+                gene, log = self._places[change.node], self._log(change)
+                gains[gene], kept[gene] = 0, 1 + known[gene] * doubts[gene]
+                unchanged = held[place] @ self._precisions[gene] * self._unshared[gene]
+                loss = log**2 / 2 * (2 * known[gene] + unchanged) / 3 + log * slope[gene]
+                yield Offer(place, change.node, None, -loss / kept[gene])
+                if abs(slope[gene]) > np.sqrt(2 * WORTH_OFFERING * known[gene]):
+                    logs[gene] = log + _log_step(slope[gene], known[gene])
+                    gains[gene] = kl_div(max(known[gene] + slope[gene], 0), known[gene])
+            for gene in np.flatnonzero(gains > WORTH_OFFERING / 2).tolist():
+                node = self.baseline.nodes[gene]
+                yield Offer(
+                    place, node, Change(node, How.MULTIPLIED, (float(logs[gene]),)), gains[gene]
+                )
+
+    def drift_evidence(self, held: Floats, targets: Sequence[Changes]) -> Floats:
+        information = (self.alone * self._unshared)[:, None]
+        pulls = (information + 1 / self._variances[:, None]) * self.levels[:, None]
+        variances = self.cells.doubts[:, None] + (_WANDER * DRIFTS) ** 2
+        evidence = pulls**2 / (information + 1 / variances) - np.log1p(variances * information)
+        return np.asarray((evidence - evidence[:, :1]) / 2)
+
+    def with_drift(self, drift: float) -> Counts:
+        return replace(self, drift=drift)
+
+    def scores(self, changes: Sequence[Change], rows: Integers) -> sparse.csr_array:
+        scores, under = np.zeros((len(rows), 2, len(self.logs))), self._under(tuple(changes))
+        for change, pulls, gene in zip(changes, under.pulls, under.genes, strict=True):
+            place = self._changed[change]
+            scores[:, 0, place] = pulls[rows] / np.sqrt(self.sizes[change] * self._unshared[gene])
+            usual = self._pulls[gene, rows]
+            scores[:, 1, place] = -usual * np.sqrt(self._doubts[gene])
+        return sparse.csr_array(scores.reshape(len(rows), 2 * len(self.logs)))
+
+    def constraints(self) -> sparse.csr_array:
+        return sparse.csr_array((0, 2 * len(self.logs)))
+
+    def sizes_of(
+        self, changes: Sequence[Change], held: Floats, error: Callable[[Reals], float]
+    ) -> Iterator[Size]:
+        under, weights = self._under(tuple(changes)), held / held.sum()
+        for change, gene, pulls, precisions in zip(
+            changes, under.genes, under.pulls, under.precisions, strict=True
+        ):
+            log = self._log(change)
+            reach = Z_95 * np.sqrt(error(pulls) ** 2 + self._doubts[gene])
+            precision = (
+                weights @ (2 * precisions + self._precisions[gene]) / 3 * self._unshared[gene]
+            )
+            factor, low, high = np.exp(log + np.clip([0, -reach, reach], -9, 9)).tolist()
+            effect = float(log * np.sqrt(precision))
+            is_minor = abs(log) < max(_FAINTEST, _DRIFTED * _WANDER * self.drift)
+            yield Size(
+                "multiplied", factor, low, high, None, effect**2 / 2, effect, is_minor=is_minor
+            )
+
+    def _log(self, change: Change) -> float:
+        return self.logs.get(change, change.start[0])
+
+    def _own(self, target: Changes) -> tuple[Change, ...]:
+        return tuple(sorted(change for change in target if change.node in self.nodes))
+
+    def _under(self, changes: tuple[Change, ...]) -> Under:
+        if changes in self._known:
+            return self._known[changes]
+        genes = [self._places[change.node] for change in changes]
+        logs = np.array([self._log(change) for change in changes], dtype=np.float32)[:, None]
+        counts, dispersions = self.cells.counts[genes], self.baseline.dispersions[genes]
+        loadings, lifts = self.baseline.loadings[:, genes], self.cells.lifts[genes]
+        # The other genes and the prior hold the programmes back, to second order.
+        pull = self._slopes - loadings @ self._pulls[genes]
+        stiffness = np.maximum(self._curvatures - loadings**2 @ self._precisions[genes], 1)
+        moved, usual = np.zeros_like(pull), self._means[genes]
+        for step in range(_PROGRAMME_STEPS + 1):
+            shifts = logs + loadings.T @ moved
+            means = usual * np.exp(shifts)
+            given = 1 / (1 + dispersions * means)
+            pulls, precisions = (counts - means) * given, means * given**2 * lifts
+            if step < _PROGRAMME_STEPS:
+                slope = pull - stiffness * moved + loadings @ pulls
+                moved += (slope / (stiffness + loadings**2 @ precisions)).clip(-1.5, 1.5)
+        direct = counts * shifts + (counts + 1 / dispersions) * np.log(given / self._given[genes])
+        shared = moved * (pull - stiffness * moved / 2) - self._slopes**2 / self._curvatures / 2
+        log_ratio = direct.sum(axis=0) + shared.sum(axis=0)
+        self._known[changes] = Under(genes, log_ratio * bool(genes), pulls, precisions, moved)
+        return self._known[changes]
+
+    def _sums(self, held: Floats, targets: Sequence[Changes]) -> tuple[Floats, Floats]:
+        """Targets × genes: the slope and the curvature in each gene's log, over a target's rows."""
+        singles, loadings = held.astype(np.float32), self.baseline.loadings
+        slopes, information = singles @ self._pulls.T, singles @ self._precisions.T
+        for place, target in enumerate(targets):
+            under, rows = self._under(self._own(target)), singles[place]
+            slopes[place] -= ((under.moved * rows) @ self._precisions.T * loadings).sum(axis=0)
+            slopes[place, under.genes] = under.pulls @ rows
+            information[place, under.genes] = under.precisions @ rows
+        return slopes.astype(float), information.astype(float)
+
+    @cached_property
+    def _known(self) -> dict[tuple[Change, ...], Under]:
+        return {}
+
+    @cached_property
+    def _places(self) -> dict[int, int]:
+        return {node: place for place, node in enumerate(self.baseline.nodes)}
+
+    @cached_property
+    def _changed(self) -> dict[Change, int]:
+        return {change: place for place, change in enumerate(self.logs)}
+
+    @cached_property
+    def _seeded(self) -> Integers:
+        """Only in a gene with many counts can a part of the cells stand out by that gene alone."""
+        information = self.baseline.information
+        best = np.argsort(-information, kind="stable")[:_MOST_SEEDED]
+        return best[: 1 + np.count_nonzero(self._precisions[best[1:]].mean(axis=1) > 0.3)]
+
+    @cached_property
+    def _variances(self) -> Floats:
+        """Of the levels' priors."""
+        return self.cells.doubts + (_WANDER * self.drift) ** 2
+
+    @cached_property
+    def _doubts(self) -> Floats:
+        """The variances of the levels, given both samples."""
+        return 1 / (1 / self._variances + self.alone * self._unshared)
+
+    @cached_property
+    def _means(self) -> Reals:
+        return self.cells.means * np.exp(self.levels).astype(np.float32)[:, None]
+
+    @cached_property
+    def _given(self) -> Reals:
+        return 1 / (1 + self.baseline.dispersions * self._means)
+
+    @cached_property
+    def _pulls(self) -> Reals:
+        return (self.cells.counts - self._means) * self._given
+
+    @cached_property
+    def _precisions(self) -> Reals:
+        return self._means * self._given**2 * self.cells.lifts
+
+    @cached_property
+    def _slopes(self) -> Reals:
+        return self.baseline.loadings @ self._pulls - self.cells.programmes
+
+    @cached_property
+    def _curvatures(self) -> Reals:
+        return 1 + self.baseline.loadings**2 @ self._precisions
+
+    @cached_property
+    def _unshared(self) -> Floats:
+        """For each gene, the part of its information that the programmes leave."""
+        shared = self.baseline.loadings**2 / self._curvatures.mean(axis=1)[:, None]
+        left = 1 - self._precisions.mean(axis=1) * shared.sum(axis=0)
+        return np.asarray(np.maximum(left, 0.3), dtype=float)
+
+
+def _log_step(slope: Floats | float, information: Floats | float) -> Floats:
+    """Newton's step in the log of a mean, held back where it would overshoot."""
+    ratio = slope / information
+    return np.asarray(np.where(ratio > 0, np.log1p(np.abs(ratio)), np.maximum(ratio, -1)))
