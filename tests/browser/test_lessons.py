@@ -101,6 +101,7 @@ def test_6_analysis(lesson, visit):
     expect(page.locator(".jp-OutputArea", has_text="100% of the true targets")).to_be_visible()
     slide(page, "cells", "Home")
     expect(page.locator("cp-plot")).not_to_contain_text("do(Paralog=off)")
+    expect(page.get_by_text("a heavy target can even be false")).to_be_visible()
     assert "do(Kinase=off)" in visit.download("Download report.html").read_text("utf-8")
 
 
@@ -114,6 +115,13 @@ def test_7_impacts(lesson):
     feedback.get_by_label("Persistence").fill("0")
     page.keyboard.press("Enter")
     expect(paper).to_have_text(re.compile(r"^−?0\.\d+$"))
+
+
+def test_8_real_world(lesson, visit):
+    page = lesson(8)
+    visit.press("left out")
+    expect(page.get_by_text("Blames Receptor and Factor")).to_be_visible()
+    expect(page.get_by_text("Names Kinase, and nothing else.")).to_have_count(5)
 
 
 def test_a_student_solves_the_mystery_that_a_link_names(lesson, visit):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import causalprism as cp
 from causalprism.model.assumptions import exclusion_faults, positivity_faults
-from causalprism.teaching import blends, samples, zeros
+from causalprism.teaching import blends, flaws, samples, zeros
 from causalprism.teaching.line import SolutionLine
 from causalprism.teaching.mystery import LEVELS, Mystery
 from causalprism.teaching.overlaps import Diary
@@ -148,3 +148,13 @@ def test_fit_and_hints_follow_the_guess():
 def test_a_bad_level_or_seed_is_named(level, seed, words):
     with pytest.raises(cp.InputError, match=words):
         Mystery(level, seed)
+
+
+@pytest.mark.parametrize("odds", [np.inf, 10])
+def test_the_simplest_dos_have_the_distribution_of_a_soft_hit(odds):
+    mixture = flaws.World(odds=odds).simplest_dos()
+    for receptor, off in [("off", 0.5), ("on", 0.2)]:
+        pushed = off / (off + (1 - off) / odds)
+        chance = cp.probability(flaws.PATHWAY, {"Receptor": receptor, "Kinase": "off"}, mixture)
+        assert chance == pytest.approx(0.5 * (0.4 * off + 0.6 * pushed), abs=1e-6)
+    assert flaws.blamed(mixture) == ([] if odds == np.inf else ["Receptor"])

@@ -42,14 +42,14 @@ def text(panel):
 
 def test_the_notebooks_are_clean_and_each_links_to_its_neighbours_and_the_app():
     assert [title[:2] for title in notebooks.lessons().values()][:-1] == [
-        f"{number}." for number in range(1, 8)
+        f"{number}." for number in range(1, 9)
     ]
     for place, path in enumerate(LESSONS):
         assert not any(cell["outputs"] or cell["execution_count"] for cell in cells(path, "code"))
         links = {
             (path.parent / to).resolve() for to in re.findall(r"\((\S+\.ipynb)\)", prose(path))
         }
-        neighbours = LESSONS[max(place - 1, 0) : place + 2] if place < 7 else []
+        neighbours = LESSONS[max(place - 1, 0) : place + 2] if place < 8 else []
         assert links >= {notebooks.folder() / notebooks.APP, *neighbours} - {path}
         assert all(link.is_file() for link in links)
 
@@ -160,6 +160,27 @@ def test_lesson_7():
     assert found[["cause", "start"]].to_numpy().tolist() == [["dose", 1]]
     joint = chosen.store.found.to_frame().query("effect == 'glucose' and cause == 'meal'")
     assert joint["alpha"].iloc[1] == pytest.approx(15, abs=2)
+
+
+def test_lesson_8(capsys):
+    soft, edge, all_three, _ = panels(8)
+    assert text(soft).count("Names Kinase, and nothing else.") == 2
+    for panel, values, blamed in [
+        (soft, {"odds": 10}, "Blames Receptor,"),
+        (edge, {"lacks_edge": True}, "do(Kinase=off, Factor=off) 0.32"),
+        (all_three, {"drift": 0.1}, "Blames Receptor, Brake, Factor"),
+        (all_three, {"odds": 10, "lacks_edge": True, "drift": 0.2}, "Blames Receptor, Brake"),
+    ]:
+        panel.turn(**values)
+        alone, _, default = text(panel).partition("The default")
+        assert blamed in alone
+        assert "Names Kinase, and nothing else." in default
+    assert "It added the edge" in text(edge)
+    assert 1 - soft.context()["sides"][1][1].weight({}) < 0.6
+    lines = capsys.readouterr().out.splitlines()
+    genes = [set(re.findall(r"G\d+\b", line)) for line in lines]
+    assert genes[0::2] == genes[1::2]  # what was planted, and what was found
+    assert sorted(map(len, genes[0::2])) == [0, 0, 1, 1, 1, 1, 1, 2]
 
 
 def test_a_mystery_keeps_its_secret_until_revealed_and_a_new_one_starts_clean():

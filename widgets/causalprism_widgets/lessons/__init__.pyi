@@ -1,6 +1,7 @@
 from .blends import Blend as Blend
 from .blends import OneTarget as OneTarget
 from .blends import Twins as Twins
+from .flaws import Flaws as Flaws
 from .lifting import LineOfSolutions as LineOfSolutions
 from .lifting import MovingZero as MovingZero
 from .lifting import WhoVanishes as WhoVanishes

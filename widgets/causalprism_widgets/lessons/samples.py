@@ -28,7 +28,7 @@ def _answer(walkthrough: Walkthrough) -> Mixture:
     return walkthrough.finish.mixture
 
 
-class _Drawn(Explorable):
+class Drawn(Explorable):
     """An explorable whose rows can be drawn again."""
 
     seed = 0
@@ -37,7 +37,7 @@ class _Drawn(Explorable):
         self.seed += 1
 
 
-class Pruning(_Drawn):
+class Pruning(Drawn):
     """The paper's algorithm on the same rows, at each ε."""
 
     template = "lessons/pruning.html"
@@ -89,7 +89,7 @@ class Mending(Explorable):
         return {"mixture": result.mixture, "used": result.network["Alarm"].cpd[0, 1]}
 
 
-class _OfAnySize(_Drawn):
+class _OfAnySize(Drawn):
     def __init__(self, nodes: int = 4, **widget: Any) -> None:
         super().__init__(
             nodes=Knob("Nodes", _NODES, nodes), rows=_rows(1000, 10_000, 100_000), **widget
