@@ -19,6 +19,7 @@ from causalprism.analysis.recipe import Reading, Recipe, Solving
 from causalprism.cli import main
 from causalprism_widgets import YourData
 from causalprism_widgets.yourdata import panel as panel_module
+from your_data_tools import csv, page, run, saved
 
 NETWORK = cp.Network(
     [
@@ -33,31 +34,8 @@ BASELINE = cp.sample(NETWORK, rows=4000, seed=2)
 GRAPH = cp.Upload("graph.txt", b"A -> B\nB -> C\n")
 
 
-def csv(name, frame):
-    return cp.Upload(name, frame.to_csv(index=False).encode())
-
-
 def together(**parts):
     return pd.concat(parts, names=["drug"]).reset_index(level=0)
-
-
-def run(panel):
-    panel.act("run")
-    panel.job.wait()
-    assert panel.notice.get("kind") != "error", panel.notice
-    return panel.result
-
-
-def page(panel):
-    return BeautifulSoup(panel.html, "html.parser")
-
-
-def saved(panel, ending):
-    offered = []
-    panel.offer = offered.append
-    panel.act("save", ending=ending)
-    panel.saving.wait()
-    return offered[0].data
 
 
 def finds_planted(result):

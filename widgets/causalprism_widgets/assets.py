@@ -8,7 +8,7 @@ from pathlib import Path
 
 STATIC = Path(__file__).parent / "static"
 
-_DRAWING = ("dom", "plot", "graph")
+_DRAWING = ("dom", "plot", "graph", "conditions")
 _INTERACTION = (
     *("graph-editor", "notices", "connection", "transfers", "address", "shelf", "keeper"),
     *("present", "controls", "view"),

@@ -75,12 +75,14 @@ class Colours:
     def of_mixtures(cls, mixtures: Iterable[Mixture]) -> "Colours":
         """One colour for a target in every mixture, and as few repeats within each as may be."""
         known: dict[Target, str] = {}
+        overall = Counter[str]()
         for mixture in mixtures:
             uses = Counter(known[target] for target in mixture.targets if target in known)
             for target, _ in sorted(mixture, key=lambda component: -component[1]):
                 if target and target not in known:
-                    known[target] = min(SERIES, key=uses.__getitem__)
+                    known[target] = min(SERIES, key=lambda one: (uses[one], overall[one]))
                     uses[known[target]] += 1
+                    overall[known[target]] += 1
         return cls(known)
 
     def __call__(self, target: Target) -> str:

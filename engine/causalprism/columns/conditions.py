@@ -101,15 +101,25 @@ def _controls(
         usual = usual_controls(conditions)
         if len(usual) > 1 or (required and not usual):
             likely = usual or list(filter(_LIKELY_CONTROL.search, conditions)) or conditions
+            answers = [Answer(f"Take {n} as the baseline", "control", n) for n in likely[:4]]
+            if len(guides := _control_guides(conditions)) > 1:
+                label = f"Pool {listing(guides, most=3)} as the baseline"
+                answers = [Answer(label, "control", guides)]
             raise OptionNeededError(
-                f"It is not clear which of {listing(conditions)} is the baseline.",
-                [Answer(f"Take {name} as the baseline", "control", name) for name in likely[:4]],
+                f"It is not clear which of {listing(conditions)} is the baseline.", answers
             )
         return usual
     named = [control] if isinstance(control, str) or not np.iterable(control) else list(control)
     if required and not named:
         raise InputError("At least one condition must be the baseline.")
     return list(dict.fromkeys(map(Names(conditions, "The table", "condition").require, named)))
+
+
+def _control_guides(conditions: Sequence[str]) -> list[str]:
+    """A screen numbers its controls, as in NTg1 and non-targeting_2."""
+    stems = (re.sub(r"(?i)(s?g|guide)?[\W_]?\d{1,6}$", "", name) for name in conditions)
+    pairs = zip(conditions, stems, strict=True)
+    return [name for name, stem in pairs if stem != name and usual_controls([stem])]
 
 
 def _key(condition: str) -> str:

@@ -14,6 +14,7 @@ Point = tuple[float, float]
 
 _ROW_HEIGHT = 76
 _SWEEPS = 4
+_NARROW_CARD = 520
 # Names are wider than they are tall, so a large graph is more compact from the top down.
 _MOST_NODES_LEFT_TO_RIGHT = 16
 
@@ -21,7 +22,7 @@ _MOST_NODES_LEFT_TO_RIGHT = 16
 def layered(graph: Graph) -> dict[str, Point]:
     """A layer for each generation, with each node as near to its neighbours as there is room."""
     layers = _layers(graph)
-    width = {name: max(44, 26 + 8.5 * min(len(name), 16)) for name in graph}
+    width = {name: _width(name) for name in graph}
     if len(graph) > _MOST_NODES_LEFT_TO_RIGHT:
         across = _spread(graph, layers, {name: width[name] + 36 for name in graph})
         return {n: (across[n], 64.0 * depth) for depth, layer in enumerate(layers) for n in layer}
@@ -35,6 +36,33 @@ def layered(graph: Graph) -> dict[str, Point]:
         positions |= {name: (left + widest / 2, down[name] - rise) for name in layer}
         left += widest + 52
     return positions
+
+
+def compact(graph: Graph) -> dict[str, Point]:
+    """``layered``, unless a small graph has so many layers that it would not fit a narrow card.
+
+    Then the nodes are as far apart as the paths between them are long (Kamada and Kawai).
+    """
+    layers = layered(graph)
+    across = np.ptp([x for x, _ in layers.values()])
+    if len(graph) > _MOST_NODES_LEFT_TO_RIGHT or across <= _NARROW_CARD:
+        return layers
+    steps = dict(nx.shortest_path_length(graph.to_undirected()))
+    longest = max(max(own.values()) for own in steps.values())
+    apart = {a: {b: steps[a].get(b, longest + 1) for b in graph} for a in graph}
+    start = {name: (x / 100, y / 100) for name, (x, y) in layers.items()}
+    places = np.array([*nx.kamada_kawai_layout(graph, apart, start).values()])
+    widths = np.array([_width(name) for name in graph])
+    a, b = np.triu_indices(len(graph), 1)
+    gaps = np.abs(places[a] - places[b]) + 1e-9
+    places *= np.minimum((widths[a] + widths[b] + 70) / 2 / gaps[:, 0], 64 / gaps[:, 1]).max()
+    if np.ptp(places, axis=0).max() > 0.75 * across:
+        return layers
+    return {name: (x, y) for name, (x, y) in zip(graph, places.round().tolist(), strict=True)}
+
+
+def _width(name: str) -> float:
+    return max(44, 26 + 8.5 * min(len(name), 16))
 
 
 def _spread(graph: Graph, layers: list[list[str]], room: Mapping[str, float]) -> dict[str, float]:

@@ -13,7 +13,7 @@ from causalprism.errors import InputError
 from causalprism.formats.sources import Upload
 from causalprism.model.graphs import Graph, topological_order
 from causalprism.model.network import Network
-from causalprism.problems.layout import Point, free_spot, layered
+from causalprism.problems.layout import Point, compact, free_spot
 from causalprism.problems.network_edits import check_new_edge
 from causalprism.problems.network_files import read_model
 
@@ -64,7 +64,7 @@ class Sketch:
 
 
 def lay_out(sketch: Sketch) -> Sketch:
-    return replace(sketch, positions=layered(sketch.graph) if sketch.graph else {})
+    return replace(sketch, positions=compact(sketch.graph) if sketch.graph else {})
 
 
 def move_node(sketch: Sketch, name: str, to: Point) -> Sketch:

@@ -21,6 +21,7 @@ _MOST_TARGETS = 4
 """For one node. More curves than this hide each other."""
 _MOST_COLUMNS = 3
 _PANEL_HEIGHT = 150
+_SHARES = {"tickformat": ".0%", "nticks": 3, "fixedrange": True}
 _DIGITS = (1, 3, 2, 5, 4, 6, 8, 1.5)
 
 
@@ -48,10 +49,15 @@ def changed_nodes(
     layout: dict[str, Any] = {}
     for place, profile in enumerate(shown):
         own, (row, column) = str(place + 1 if place else ""), divmod(place, columns)
-        across = [(column + 0.06 * bool(column)) / columns, (column + 1) / columns]
+        across = [(column + 0.16 * bool(column)) / columns, (column + 1) / columns]
         down = [max(0, 1 - (row + 0.68) / (rows - 0.32)), 1 - row / (rows - 0.32)]
         layout[f"xaxis{own}"] = {**_axis(profile), "domain": across, "anchor": f"y{own}"}
-        layout[f"yaxis{own}"] = {**HIDDEN_AXIS, "domain": down, "rangemode": "tozero"}
+        layout[f"yaxis{own}"] = {
+            **(_SHARES if profile.states else HIDDEN_AXIS),
+            "domain": down,
+            "anchor": f"x{own}",
+            "rangemode": "tozero",
+        }
         samples = [(usual_name(result), palette.NO_INTERVENTION, profile.baseline)]
         for component in drawn_components(profile):
             target = result.mixture.targets[component]
@@ -81,7 +87,8 @@ def _outline(
 ) -> Trace:
     # Bins that widen are drawn alike, as on a log scale, which could not show 0 or less.
     places = range(len(profile.edges)) if profile.is_log else profile.edges
-    edges, heights = [float(f"{x:.6g}") for x in places], [round(share, 4) for share in shares]
+    edges, widths = [float(f"{x:.6g}") for x in places], np.diff(places)
+    heights = (np.divide(shares, widths) * widths.min()).round(4).tolist()
     bins = zip(itertools.pairwise(map(numerals.rounded, profile.edges)), shares, strict=True)
     notes = [f"{low} to {high}: {label(percent(share))}" for (low, high), share in bins]
     return scatter(

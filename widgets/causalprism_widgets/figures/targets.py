@@ -25,7 +25,7 @@ MOST_ROWS = 60
 _MOST_COLUMNS = 24
 # A small network is shown whole, since the nodes that nothing sets are part of the answer.
 _WHOLE_NETWORK = 8
-_GLYPHS = {"raised": "▲", "lowered": "▼", "changed": "◆"}
+GLYPHS = {"raised": "▲", "lowered": "▼", "changed": "◆"}
 _NAMES = {"fixedrange": True, "showline": False, "ticks": "", "tickfont": {"color": palette.INK}}
 _NOTE = {"xref": "paper", "yref": "paper", "showarrow": False}
 
@@ -206,7 +206,7 @@ def _cell_text(value: str, letters: int) -> str:
     if not isinstance(value, Change):
         return label(value, letters)
     text = value.replace("towards ", "→", 1)
-    return label(text) if len(text) <= letters else _GLYPHS[value.direction]
+    return label(text) if len(text) <= letters else GLYPHS[value.direction]
 
 
 def _cells(targets: list[Target], nodes: list[str], colours: Colours) -> list[Trace]:

@@ -8,10 +8,10 @@ import networkx as nx
 from causalprism.mixtures.result import Result
 from causalprism.model.changes import effect_on
 from causalprism.phrases import listing
-from causalprism.problems.layout import layered
+from causalprism.problems.layout import compact
 from causalprism_widgets import graphs
 from causalprism_widgets.palette import Colours
-from causalprism_widgets.reports.mixture_words import heaviest_targets
+from causalprism_widgets.reports.mixture_words import leading_targets
 
 _MOST_NODES_DRAWN = 24
 
@@ -25,16 +25,16 @@ class GraphView:
 
     @cached_property
     def nodes(self) -> dict[str, dict[str, Any]]:
-        """Each node that was hit has the colour of the heaviest target that changes it."""
+        """A node that was hit has the colour of the target in which its change leads most."""
         if self._colours is None:
             return {}
-        targets = heaviest_targets(self._result)
-        marks: dict[str, dict[str, Any]] = {}
-        for target in targets:
-            for node in (node for node in target if node not in marks):
-                effects = dict.fromkeys(effect_on(node, t[node]) for t in targets if node in t)
-                marks[node] = {"colour": self._colours(target), "title": listing(effects, most=4)}
-        return marks
+        return {
+            node: {
+                "colour": self._colours(own[0]),
+                "title": listing(dict.fromkeys(effect_on(node, t[node]) for t in own), most=4),
+            }
+            for node, own in leading_targets(self._result).items()
+        }
 
     @cached_property
     def edges(self) -> dict[tuple[str, str], dict[str, Any]]:
@@ -61,7 +61,7 @@ class GraphView:
             graph = nx.DiGraph()
             graph.add_nodes_from(kept)
             graph.add_edges_from(e for e in self.graph.edges(kept) if e[1] in kept)
-        return graphs.drawing(layered(graph) if graph else {}, graph.edges, self.nodes, self.edges)
+        return graphs.drawing(compact(graph) if graph else {}, graph.edges, self.nodes, self.edges)
 
 
 def _edge(cause: str, effect: str, marks: dict[str, bool]) -> dict[str, Any]:

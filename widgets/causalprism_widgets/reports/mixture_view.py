@@ -1,8 +1,11 @@
 """A mixture solver's results, arranged for the templates of the report and of the tab."""
 
+import json
 from collections.abc import Mapping
 from functools import cached_property
 from typing import NamedTuple
+
+from markupsafe import Markup
 
 from causalprism.mixtures.likelihood import Estimate
 from causalprism.mixtures.result import Result
@@ -13,6 +16,7 @@ from causalprism_widgets.figures import profiles, targets
 from causalprism_widgets.figures.style import Figure
 from causalprism_widgets.figures.targets import percent
 from causalprism_widgets.palette import Colours
+from causalprism_widgets.reports import mixture_overview as overview
 from causalprism_widgets.reports import mixture_words as words
 from causalprism_widgets.reports.mixture_graph import GraphView
 
@@ -33,6 +37,7 @@ class Line(NamedTuple):
     interval: str
     stability: str
     changes: list[words.ChangeLine]
+    responses: list[words.ChangeLine]
 
 
 class Finding(NamedTuple):
@@ -97,6 +102,7 @@ class ResultView:
         result, components = self.result, list(self.result.mixture)
         stability = result.stability if isinstance(result, Estimate) else None
         changes = words.change_lines(result) if isinstance(result, Estimate) else {}
+        responses = words.response_lines(result) if isinstance(result, Estimate) else {}
         return [
             Line(
                 components[place][0],
@@ -105,6 +111,7 @@ class ResultView:
                 " – ".join(map(percent, result.intervals[place])) if result.intervals else "",
                 f"{stability[place]:.0%}" if stability else "",
                 changes.get(place, []),
+                responses.get(place, []),
             )
             for place in targets.heaviest_first(result)
         ]
@@ -140,7 +147,7 @@ class ResultsView:
         first, *others = results.values()
         self.notes = tuple(n for n in first.notes if all(n in other.notes for other in others))
         """The notes that hold for every condition."""
-        colours = Colours.of_mixtures(result.mixture for result in results.values())
+        self._colours = colours = Colours.of_mixtures(result.mixture for result in results.values())
         self.conditions = {
             name: ResultView(result, colours, tuple(n for n in result.notes if n not in self.notes))
             for name, result in results.items()
@@ -149,5 +156,12 @@ class ResultsView:
         """What is drawn while no one condition is shown."""
 
     @cached_property
-    def overview(self) -> Figure:
-        return targets.condition_shares(self.results)
+    def headline(self) -> str:
+        return overview.headline(self.results)
+
+    @cached_property
+    def overview(self) -> Markup:
+        """As the text of an attribute, which is escaped once and not at each redraw."""
+        warnings = {name: shown.warnings for name, shown in self.conditions.items()}
+        table = overview.table(self.results, self._colours, warnings)
+        return Markup.escape(json.dumps(table, ensure_ascii=False, separators=(",", ":")))

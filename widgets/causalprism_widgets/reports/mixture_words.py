@@ -11,6 +11,8 @@ from causalprism.phrases import listing, plural
 from causalprism_widgets import numerals
 from causalprism_widgets.figures.targets import percent
 
+_WIDE = 0.2
+"""An interval that is wider than this is stated in the place of its estimate."""
 _VERBS = {"raised": "raises", "lowered": "lowers", "changed": "changes"}
 
 
@@ -31,6 +33,19 @@ def heaviest_targets(result: Result) -> list[Target]:
     return sorted(filter(None, result.mixture.targets), key=lambda t: -result.mixture.weight(t))
 
 
+def leading_targets(result: Result) -> dict[str, list[Target]]:
+    """The targets that change each node. Both are in order of how much the change leads."""
+    ranked = (
+        (0 if target.is_hard else rank, place, node, target)
+        for place, target in enumerate(heaviest_targets(result))
+        for rank, node in enumerate(target)
+    )
+    by_node: dict[str, list[Target]] = {}
+    for *_, node, target in sorted(ranked, key=lambda one: one[:2]):
+        by_node.setdefault(node, []).append(target)
+    return by_node
+
+
 def headline(result: Result) -> str:
     if not (targets := heaviest_targets(result)):
         return "No intervention was found."
@@ -40,7 +55,9 @@ def headline(result: Result) -> str:
             f"Lifting suggests that the heaviest intervention {_deed(first)}, "
             f"in roughly {weight(first):.0%} of the rows."
         )
-    hit = f"hit {percent(1 - weight({}))} of the rows"
+    low, high = result.hit_interval or (0, 0)
+    share = f"between {low:.0%} and {high:.0%}" if high - low > _WIDE else percent(1 - weight({}))
+    hit = f"hit {share} of the rows"
     if len(targets) == 1:
         return f"One intervention {hit}: it {_deed(first)}."
     second, other = targets[1], "the other" if len(targets) == 2 else "the next"
@@ -61,6 +78,16 @@ def change_lines(result: Estimate) -> dict[int, list[ChangeLine]]:
         amounts = _amounts(line, is_share=node in categories)
         how = _how(line["kind"], targets[place][node])
         lines.setdefault(place, []).append(ChangeLine(node, how, *amounts))
+    return lines
+
+
+def response_lines(result: Estimate) -> dict[int, list[ChangeLine]]:
+    """Likewise, the further genes that respond."""
+    lines: dict[int, list[ChangeLine]] = {}
+    for line in result.response_lines:
+        how = "rises in response" if line["size"] > 1 else "falls in response"
+        own = ChangeLine(line["node"], how, *_amounts(line, is_share=False))
+        lines.setdefault(line["component"], []).append(own)
     return lines
 
 
@@ -94,13 +121,14 @@ def _how(kind: str, value: str) -> str:
     if kind == "set":
         return f"set near {value.removeprefix('≈')}"
     moved = "reshaped" if value.direction == "changed" else value.direction
-    return f"{moved}, with another tie to its parents" if kind == "another function" else moved
+    return f"{moved}, and follows its parents differently" if kind == "another function" else moved
 
 
 def _amounts(line: Mapping[str, Any], *, is_share: bool) -> tuple[str, str]:
     """The size and its interval: a factor, a rise in a state's share, or in the column's units."""
     numbers = [line[name] * (100 if is_share else 1) for name in ("size", "low", "high")]
-    size, low, high = (numerals.within(one, (numbers[2] - numbers[1]) / 2) for one in numbers)
+    margin = max((numbers[2] - numbers[1]) / 2, is_share)  # a tenth of a point is fine enough
+    size, low, high = (numerals.within(one, margin) for one in numbers)
     if line["kind"] == "multiplied":
         return "×" + size, low + " to " + high
     return "+" * (numbers[0] > 0) + size + " points" * is_share, low + " to " + high

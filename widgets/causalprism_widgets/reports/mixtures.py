@@ -33,6 +33,11 @@ def mixture_report(
             name: (file.title, base64.b64encode(file.make()).decode())
             for name, file in result_files(named).items()
         },
-        drawn=sorted(named, key=lambda name: named[name].mixture.weight({}))[:_MOST_DRAWN],
+        drawn=sorted(named, key=lambda name: _doubt(named[name]))[:_MOST_DRAWN],
         is_paged=len(named) > _MOST_SHOWN_TOGETHER,
     )
+
+
+def _doubt(result: Result) -> tuple[float, float]:
+    """The overview's own order: the clearest finds first, and of those the largest."""
+    return result.p_value or 0, result.mixture.weight({})

@@ -93,6 +93,11 @@ class Matching:
         """The choices that would settle the refusal, the likeliest first."""
         return self.refusal.answers if isinstance(self.refusal, OptionNeededError) else ()
 
+    @property
+    def is_all_counts(self) -> bool:
+        variables = self.experiment.variables if self.experiment else ()
+        return {one.kind for one in variables if not one.is_covariate} == {"count"}
+
     def nodes(self, sought: str = "") -> list[str]:
         """The nodes and covariates with ``sought`` in their names."""
         experiment = self.experiment

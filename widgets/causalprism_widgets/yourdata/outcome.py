@@ -36,10 +36,10 @@ class Outcome:
             data = result_files(self.results, condition)[ending].make()
         return Download(file_name(PurePath(recipe.mixed).stem, f"-{ending}"), data)
 
-    @property
-    def files(self) -> dict[str, str]:
+    def files(self, condition: str) -> dict[str, str]:
         """The name of each table that can be downloaded, by the ending of its file."""
-        files = {end: f"{one.title} (CSV)" for end, one in result_files(self.results).items()}
+        tables = result_files(self.results, condition)
+        files = {end: f"{one.title} (CSV)" for end, one in tables.items()}
         if self.inputs.solving.method == "likelihood":
             files["rows.csv"] = "Each row's most probable target (CSV)"
         return files | {"targets.xlsx": "Targets and weights (Excel)"}

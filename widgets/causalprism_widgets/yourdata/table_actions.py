@@ -90,7 +90,7 @@ class TableActions(InputsPanel):
         if isinstance(value, Mapping):
             self.edit_reading(columns={**self.inputs.tables.reading.columns, **value})
         elif option == "control":
-            self.on_add_control(str(value))
+            self.edit_reading(control=tuple(value) if isinstance(value, list) else (str(value),))
         else:
             self._reserve(str(value), **{option: value})
 

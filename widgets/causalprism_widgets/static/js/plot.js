@@ -49,7 +49,11 @@ class Plot extends HTMLElement {
     this.setAttribute("aria-busy", "true");
     await window.causalprismPlotly;
     await pageAtRest();
-    if (document.getElementsByTagName("cp-plot").length > MOST_PLOTS_AT_ONCE) await this.#isNeeded();
+    if (document.getElementsByTagName("cp-plot").length > MOST_PLOTS_AT_ONCE) {
+      this.removeAttribute("aria-busy"); // it may never be needed
+      await this.#isNeeded();
+      this.setAttribute("aria-busy", "true");
+    }
     this.#waiting = false;
     try {
       await this.#draw();

@@ -1,0 +1,28 @@
+"""Using the Your data panel without a browser."""
+
+from bs4 import BeautifulSoup
+
+import causalprism as cp
+
+
+def csv(name, frame):
+    return cp.Upload(name, frame.to_csv(index=False).encode())
+
+
+def run(panel):
+    panel.act("run")
+    panel.job.wait()
+    assert panel.notice.get("kind") != "error", panel.notice
+    return panel.result
+
+
+def page(panel):
+    return BeautifulSoup(panel.html, "html.parser")
+
+
+def saved(panel, ending):
+    offered = []
+    panel.offer = offered.append
+    panel.act("save", ending=ending)
+    panel.saving.wait()
+    return offered[0].data
