@@ -29,12 +29,12 @@ def overview(html):
 def test_the_sample_screen_opens_on_its_overview(screen):
     rows = overview(page(screen))
     assert screen.shown_condition == ""
-    for guide in simulate_screen().guides:
+    for guide in simulate_screen(seed=3).guides:
         row = rows[guide.name]
         # About three standard errors of a share, at 300 cells.
         assert row["hit"] == pytest.approx(guide.hit, abs=0.12)
         assert [mark[:2] for mark in row["marks"][:1]] == [[guide.gene, "▼"]] * bool(guide.gene)
-        assert guide.off_target in [None, *(node for node, _, share, _ in row["marks"] if share)]
+        assert guide.off_target in row["second"] if guide.off_target else not row["second"]
     summary = pd.read_csv(io.BytesIO(saved(screen, "summary.csv")))
     assert summary["hit"].tolist() == pytest.approx([r["hit"] for r in rows.values()], abs=1e-3)
 

@@ -104,8 +104,8 @@ def test_changes_are_in_the_columns_units_and_can_be_downloaded(sample):
     node, how, size, interval = cells(page(sample), ".cp-changes tbody tr")[0]
     low, high, size = (float(x.replace("−", "-")) for x in [*interval.split(" to "), size])
     assert (node, how) == ("Mek", "lowered")
-    # A fourfold fall takes three quarters of the mean, which 1,500 cells give to about 1%.
-    assert low < size == pytest.approx(-0.75 * UNTREATED["Mek"].mean(), rel=0.05)
+    # A fourfold fall takes three quarters from the median cell, which is known to about 1.5%.
+    assert low < size == pytest.approx(-0.75 * UNTREATED["Mek"].median(), rel=0.05)
     assert size < high
     table = pd.read_csv(io.BytesIO(saved(sample, "changes.csv")))
     assert table["size"].tolist() == pytest.approx(sample.result.changes()["size"].tolist())
@@ -203,3 +203,10 @@ def test_a_wide_table_lists_a_few_columns_and_finds_the_others():
     assert len(page(panel).select(".cp-data-nodes tbody tr")) == 30
     panel.act("find_node", value="X399")
     assert [name.text for name in page(panel).select(".cp-data-nodes tbody th")] == ["x399"]
+
+
+def test_lifting_offers_to_cut_measurements_and_the_default_does_not():
+    panel = YourData(drug.known_graph(), TREATED[:300], UNTREATED[:300])
+    for method, labels in [("lifting", ["Cut into 3 levels"]), ("likelihood", [])]:
+        panel.act("method", value=method)
+        assert [button.text for button in page(panel).select("[role=alert] button")] == labels

@@ -8,6 +8,7 @@ from causalprism.model.mixture import Mixture, Target
 from causalprism.phrases import assignments
 from causalprism_widgets import numerals, palette
 from causalprism_widgets.figures.style import Figure, category_axis, figure, label, scatter
+from causalprism_widgets.figures.targets import short_name
 from causalprism_widgets.palette import Colours
 
 _MOST_FALSE_TARGETS = 2
@@ -62,7 +63,7 @@ def true_against_found(
                 weights, places, "markers", name=label(name), hovertext=notes(name, mixture), **look
             )
         )
-    ticks = (label(target, 30) for target in targets)
+    ticks = (label(short_name(target), 34) for target in targets)
     return figure(
         traces,
         legend={"x": 1, "xanchor": "right", "itemsizing": "constant"},

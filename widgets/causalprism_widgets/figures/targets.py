@@ -59,7 +59,7 @@ def target_matrix(result: Result, colours: Colours | None = None) -> Figure:
         caption = f"weight: the {len(shown)} heaviest of {len(every):,}"
     reach = max(high for _, high in bounds) if bounds else shown[0][1]
     top = 16 + 7 * longest if is_upright else 28
-    ticks = (label(_name(target), 34) for target, _ in shown)
+    ticks = (label(short_name(target), 34) for target, _ in shown)
     return figure(
         [
             *_cells([target for target, _ in shown], nodes, colours),
@@ -186,8 +186,8 @@ def _columns(order: tuple[str, ...], shown: list[tuple[Target, float]]) -> list[
     return [node for node in order if node in kept]
 
 
-def _name(target: Target) -> str:
-    """The cells beside it give the sizes, so a long soft target is named by what leads."""
+def short_name(target: Target) -> str:
+    """A long soft target is named by what leads, so that an axis cuts no number in half."""
     return str(target) if target.is_hard else target.brief()
 
 

@@ -37,5 +37,5 @@ def result_files(results: Mapping[str, Result], condition: str = "") -> dict[str
 
 
 def _responses(results: Mapping[str, Any]) -> pd.DataFrame:
-    frames = {name: result.responses() for name, result in results.items()}
+    frames: dict[str, pd.DataFrame] = {name: result.responses() for name, result in results.items()}
     return pd.concat(frames, names=["condition"]).reset_index(level=0, drop="" in frames)

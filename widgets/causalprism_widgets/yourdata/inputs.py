@@ -15,6 +15,7 @@ from causalprism.errors import InputError
 from causalprism.formats.sources import Upload
 from causalprism.formats.spelling import identifier
 from causalprism.formats.tables.reading import Table, TableSource, read_table
+from causalprism.mixtures.categories import complete_categories
 from causalprism.model.graphs import Graph
 from causalprism.problems.sketch import DRAWN_NAME, Sketch
 
@@ -155,7 +156,12 @@ class Inputs:
         tables = self.tables.present
         options = self.reading.options()
         model = self.sketch.model if self.sketch.graph else None
-        return match_tables(model, tables["mixed"], tables.get("baseline"), **options)
+        found = match_tables(model, tables["mixed"], tables.get("baseline"), **options)
+        is_coded = all(one.states and not one.is_covariate for one in found.variables)
+        if self.solving.method == "lifting" and not is_coded:
+            # Lifting's own refusal, ahead of the run, so that the page can offer its remedy.
+            complete_categories(found.observations(next(iter(found.mixed))))
+        return found
 
     def recipe(self) -> Recipe:
         names = {role: table.name for role, table in self.tables.present.items()}

@@ -81,7 +81,8 @@ class Matching:
 
     def serves(self, inputs: Inputs) -> bool:
         own = self.inputs
-        return inputs.sketch.model == own.sketch.model and inputs.tables == own.tables
+        is_same = inputs.sketch.model == own.sketch.model and inputs.tables == own.tables
+        return is_same and inputs.solving.method == own.solving.method
 
     @property
     def cause(self) -> str:
