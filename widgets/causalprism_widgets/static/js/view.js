@@ -85,7 +85,7 @@ function render({ model, el }) {
   el.classList.add("cp", "tex2jax_ignore", "mathjax_ignore");
   el.dataset.lmSuppressShortcuts = "true";
   // Style sheets ask how wide the cell is. A :has() there would slow every redraw of a figure.
-  const shown = new ResizeObserver(() => el.closest(".cp-app, .jp-OutputArea")?.classList.add("cp-frame"));
+  const shown = new ResizeObserver(() => el.closest(".cp-app, .jp-OutputArea-output")?.classList.add("cp-frame"));
   shown.observe(el);
   attachControls(el, { run, runLatest }, stop.signal);
   for (const [event, listener] of Object.entries(listeners)) model.on(event, listener);
