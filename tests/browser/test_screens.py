@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 import causalprism as cp
 from browsing import Visit
 
-WIDTHS = (390, 820, 1920, 1366)
+WIDTHS = (390, 820, 990, 1920, 1366)
 
 
 def test_every_tab_and_handout_fits_every_width(app, tmp_path):
