@@ -13,11 +13,11 @@ import causalprism as cp
 from causalprism.columns.experiment import observe
 from causalprism.mixtures.likelihood.estimator import fit_baseline
 from causalprism.mixtures.likelihood.fit import Fit
-from causalprism.mixtures.likelihood.information import profiled
 from causalprism.mixtures.likelihood.mechanisms.family import Change, How
 from causalprism.mixtures.likelihood.mechanisms.prior import choose_prior
 from causalprism.mixtures.likelihood.objective import Prices
 from causalprism.mixtures.likelihood.sample import Distinct, thinned_counts
+from causalprism.mixtures.likelihood.searching.information import profiled
 from causalprism.mixtures.likelihood.weights import best_addition, nonnegative_minimum
 
 seeds = st.integers(0, 10**6)

@@ -9,7 +9,7 @@ import numpy as np
 
 from causalprism.errors import InputError
 from causalprism.mixtures.likelihood import Estimate
-from causalprism.mixtures.likelihood.profiles import Profile
+from causalprism.mixtures.likelihood.reporting.profiles import Profile
 from causalprism.mixtures.result import Result
 from causalprism.phrases import listing
 from causalprism_widgets import numerals, palette

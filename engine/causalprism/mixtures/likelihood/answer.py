@@ -1,13 +1,18 @@
 """The whole method on one sample: search, choose the graph, and name what was found."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from causalprism.mixtures.likelihood.baseline import Baseline
-from causalprism.mixtures.likelihood.components import components
-from causalprism.mixtures.likelihood.orientation import oriented
-from causalprism.mixtures.likelihood.polish import polished
+from causalprism.mixtures.likelihood.reporting.components import Component, components
+from causalprism.mixtures.likelihood.reporting.kinship import genes_of
+from causalprism.mixtures.likelihood.reporting.naming import target_of
 from causalprism.mixtures.likelihood.sample import Sample
-from causalprism.mixtures.likelihood.search import search
+from causalprism.mixtures.likelihood.searching.orientation import oriented
+from causalprism.mixtures.likelihood.searching.polish import polished
+from causalprism.mixtures.likelihood.searching.search import search
+from causalprism.model.mixture import Target
 from causalprism.progress import Progress, part
 
 
@@ -20,4 +25,23 @@ class Answer:
         progress(0.9, "Choosing the directions of edges")
         fit, self.parents, self.open_edges = oriented(fit, baseline)
         self.fit, self.model, self.near_misses = polished(fit, baseline.prices(mixed.total))
-        self.components, self.drift = components(self.fit, baseline)
+        found, self.drift = components(self.fit, baseline)
+        # Targets that the user could not tell apart by name, as after cutting into levels, are one.
+        named: dict[Target, Component] = {}
+        for one in found:
+            first = named.setdefault(target := target_of(one, baseline.variables), one)
+            named[target] = (
+                one if first is one else replace(first, members=first.members + one.members)
+            )
+        self.components = sorted(
+            named.values(), key=lambda one: -self.fit.weights[list(one.members)].sum()
+        )
+
+    @property
+    def unsure(self) -> list[int]:
+        return [place for one in self.components for place in one.unsure]
+
+    @property
+    def has_wide_response(self) -> bool:
+        """Whether a target moves so many genes that the faintest of them pass for drift."""
+        return any(genes_of(one.responses) for one in self.components)

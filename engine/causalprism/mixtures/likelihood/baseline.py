@@ -69,6 +69,11 @@ class Baseline:
             self.mechanisms(sample.at_most(1))  # fitted now, so that workers need not each do it
 
     @property
+    def has_kinds(self) -> bool:
+        """Whether the measurements show groups or patterns that their curves do not."""
+        return any(self.misfits)
+
+    @property
     def is_repaired(self) -> bool:
         return self.structure is not None and self.structure.given != self.parents
 

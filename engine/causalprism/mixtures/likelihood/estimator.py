@@ -9,11 +9,11 @@ from causalprism.blas import one_thread
 from causalprism.errors import InputError
 from causalprism.mixtures.likelihood.answer import Answer
 from causalprism.mixtures.likelihood.baseline import Baseline
-from causalprism.mixtures.likelihood.checks import steadiness
+from causalprism.mixtures.likelihood.reporting.checks import steadiness
+from causalprism.mixtures.likelihood.reporting.summary import summary
 from causalprism.mixtures.likelihood.result import Estimate
 from causalprism.mixtures.likelihood.sample import Distinct
 from causalprism.mixtures.likelihood.stability import stability
-from causalprism.mixtures.likelihood.summary import summary
 from causalprism.model.rows import Observations, Rows
 from causalprism.model.sampling import generator
 from causalprism.progress import Progress, part, silent, watching

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from causalprism.arrays import Floats, Integers
-from causalprism.mixtures.likelihood.ambiguity import Ambiguity, folded
-from causalprism.mixtures.likelihood.checks import Check
-from causalprism.mixtures.likelihood.profiles import Profile
+from causalprism.mixtures.likelihood.reporting.ambiguity import Ambiguity, folded
+from causalprism.mixtures.likelihood.reporting.checks import Check
+from causalprism.mixtures.likelihood.reporting.profiles import Profile
 from causalprism.mixtures.result import Result
 from causalprism.model.mixture import NO_INTERVENTION, Target
 from causalprism.model.variables import Variable
@@ -54,10 +54,10 @@ class Estimate(Result):
         return pd.DataFrame(list(self.change_lines), columns=_CHANGE_COLUMNS)
 
     def responses(self) -> pd.DataFrame:
-        """Like ``changes()``, for the further genes that differ in each target's cells.
+        """Like ``changes()``, for the further nodes that differ in each target's rows.
 
-        Counts cannot tell a gene that was hit from one that responds to it. So where many genes
-        change, a target names the leading ones, and the rest are here.
+        These are the slight changes below a node that was hit; and where many genes change, all
+        but the leading ones, since counts cannot tell a gene that was hit from one that responds.
         """
         return pd.DataFrame(list(self.response_lines), columns=_CHANGE_COLUMNS)
 

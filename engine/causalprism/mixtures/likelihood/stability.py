@@ -7,7 +7,7 @@ import numpy as np
 from causalprism.blas import one_thread
 from causalprism.mixtures.likelihood.answer import Answer
 from causalprism.mixtures.likelihood.baseline import Baseline
-from causalprism.mixtures.likelihood.components import Component
+from causalprism.mixtures.likelihood.reporting.components import Component
 from causalprism.mixtures.likelihood.sample import Sample
 from causalprism.model.graphs import Graph
 from causalprism.model.network import Network

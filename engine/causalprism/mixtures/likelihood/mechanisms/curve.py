@@ -35,7 +35,8 @@ _KINDS = {
     How.FUNCTION: "another function",
 }
 _FAINTEST = 0.15
-_INHERITED = 0.2
+_MOST_INHERITED = 1.0
+_INHERITED = 0.35
 """No curve is exact. A change is minor below this share of what its parents' move might do."""
 _DRIFTED = 3.0
 
@@ -92,7 +93,10 @@ class Curve:
 
     @classmethod
     def start(cls, baseline: BaselineCurve, design: Design) -> Curve:
-        y = baseline.scale.scores(np.asarray(design.sample.columns[baseline.node])) / baseline.unit
+        y = (
+            baseline.scale.spread_out(np.asarray(design.sample.columns[baseline.node]))
+            / baseline.unit
+        )
         usable = np.isfinite(y) & design.has_values(baseline.parents)
         return cls(
             baseline,
@@ -318,17 +322,20 @@ class Curve:
         size, low, high = (one - before for one in after_and_bounds)
         nats = float(weights @ self.log_ratio(change))
         moved = np.abs(self.x @ weights.astype(np.float32) - baseline.centre) @ baseline.reach
-        slack = max(_INHERITED * float(moved) + _DRIFTED * self.drift, _FAINTEST)
+        # Under sharp noise even a slight shift marks the rows strongly.
+        plain = (shift**2 + 2 * np.log(numbers.s) ** 2) / 2 if change.how <= How.RESCALED else nats
+        drifted = _DRIFTED * self.drift * min(math.sqrt(baseline.wander[0, 0]), 1.5)
+        slack = max(min(_INHERITED * float(moved), _MOST_INHERITED), drifted, _FAINTEST)
         return Size(
             _KINDS[change.how],
             size,
             low,
             high,
-            value=level if change.how is How.SET else None,
+            value=float(np.clip(level, *baseline.scale.limits)) if change.how is How.SET else None,
             nats=nats,
             effect=shift / self.sigma,
             distance=max(abs(float(weights @ self.y)) * baseline.unit, math.sqrt(max(nats, 0))),
-            is_minor=bool(nats < slack**2 / 2),
+            is_minor=bool(min(nats, plain) < slack**2 / 2),
         )
 
     def drift_evidence(self) -> Floats:

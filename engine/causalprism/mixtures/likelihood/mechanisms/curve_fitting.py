@@ -34,7 +34,7 @@ class _Regression:
         pulse()
         self.node, self.parents, self.design = node, parents, design
         self.scale = design.features.scale(node)
-        y = self.scale.scores(np.asarray(design.sample.columns[node]))
+        y = self.scale.spread_out(np.asarray(design.sample.columns[node]))
         usable = np.isfinite(y) & design.has_values(parents)
         self.y = np.where(usable, y, 0).clip(-1e6, 1e6).astype(np.float32)
         self.counts = (design.sample.counts * usable).astype(np.float32)
@@ -87,7 +87,11 @@ class _Regression:
             pulls = noise.read(y - theta.astype(np.float32) @ x)[1] * self.counts
             theta = theta + covariance[:-1, :-1] @ (x @ pulls.astype(np.float32) - prior * theta)
         # A slope drifts about the parent's mean, so that it leaves the level alone.
-        moves = np.diag(np.append(~self.is_bend, True) * _SLOPES_WANDER)
+        # A parent that drifts also carries the bends along, as far as the curve has any.
+        bends = np.sqrt(self.variances) / self.unit
+        moves = np.diag(
+            np.append(np.where(self.is_bend, bends, _SLOPES_WANDER / self.unit), _SLOPES_WANDER)
+        )
         moves[0, 1:-1] = -self.gram[0, 1:] / (self.rows + 1e-9) * moves.diagonal()[1:-1]
         # An instrument drifts in each column's own terms, and so in the parents' too.
         moves[0, 0] = np.sqrt(max(2 / self.unit**2 - 1, 1))

@@ -14,8 +14,12 @@ from causalprism.model.variables import Variable
 
 _KNOTS = np.array([-3, -1.7, -0.8, 0, 0.8, 1.7, 3], dtype=np.float32)[:, None]
 _KNOT_WIDTH = 0.6
-_FARTHEST = 15.0
-"""In standard deviations. A parent that is further out is a slip, and has no more effect."""
+_FARTHEST = 8.0
+"""In standard deviations. No curve is known so far out, and such a parent counts as blank."""
+_AT_A_LIMIT = 0.005
+_SELDOM_AT_A_LIMIT = 0.3
+_BEYOND_A_LIMIT = 0.4
+"""How far past a detection limit the true values lie on average, in standard deviations."""
 _SOME_ROWS = 2048
 _REMEMBERED_ROWS = 2**14
 _ROWS_A_BIN = 20
@@ -33,6 +37,9 @@ class Scale:
     spread: float
     resolution: float
     """The step between neighbouring values, as a standard score. Rounding makes it large."""
+    limits: tuple[float, float]
+    """The lowest and the highest value that can be detected, or else infinities."""
+    share_at_limits: float
 
     @classmethod
     def of(cls, column: Floats) -> Scale:
@@ -46,14 +53,33 @@ class Scale:
         spread = trimmed.std() or bent.std() or 1.0
         steps = np.diff(np.unique(bent))
         resolution = np.median(steps) / spread if len(steps) else 0.0
-        return cls(bend, float(trimmed.mean()), float(spread), float(resolution))
+        limits = _lower_limit(values), -_lower_limit(-values)
+        share = float(np.isin(values, limits).mean())
+        return cls(bend, float(trimmed.mean()), float(spread), float(resolution), limits, share)
 
     def scores(self, values: Floats) -> Floats:
         return (_bent(np.asarray(values, dtype=float), self.bend) - self.centre) / self.spread
 
+    def spread_out(self, values: Floats) -> Floats:
+        """Scores in which the values at a limit lie somewhere past it, as the true ones did."""
+        scores = self.scores(values)
+        for limit, side in zip(self.limits, (-1, 1), strict=True):
+            tied = np.flatnonzero(values == limit)
+            scores[tied] += side * np.random.default_rng(0).exponential(_BEYOND_A_LIMIT, len(tied))
+        return scores
+
     def values(self, scores: Floats) -> Floats:
         bent = scores * self.spread + self.centre
         return bent if self.bend is None else self.bend * np.sinh(np.clip(bent, -700, 700))
+
+
+def _lower_limit(values: Floats) -> float:
+    """The least value, if far more rows are tied at it than rounding would tie."""
+    distinct, counts = np.unique(values, return_counts=True)
+    is_limit = len(distinct) > 3 and counts[0] >= max(
+        5, _AT_A_LIMIT * len(values), 3 * counts[1:4].max()
+    )
+    return float(distinct[0]) if is_limit else -np.inf
 
 
 def _bent(values: Floats, bend: float | None) -> Floats:
@@ -116,9 +142,12 @@ class Features:
         if one.kind == "category":
             states: Integers = np.arange(len(one.states))[:, None]
             return (column == states).astype(np.float32), column != MISSING
-        scores = self.scale(variable).scores(np.asarray(column))
-        is_known = np.isfinite(scores)
-        line = np.where(is_known, scores, 0).clip(-_FARTHEST, _FARTHEST).astype(np.float32)
+        scale = self.scale(variable)
+        scores = scale.scores(np.asarray(column))
+        is_known = np.abs(scores) < _FARTHEST
+        if scale.share_at_limits < _SELDOM_AT_A_LIMIT:
+            is_known &= (column != scale.limits[0]) & (column != scale.limits[1])
+        line = np.where(is_known, scores, 0).astype(np.float32)
         features = np.empty((1 + len(_KNOTS), len(line)), dtype=np.float32)
         features[0] = line
         # Each bend is a rounded hinge that opens outwards, so that it is small near the centre.

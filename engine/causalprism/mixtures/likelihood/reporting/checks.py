@@ -9,8 +9,8 @@ import numpy as np
 from causalprism.mixtures.likelihood.answer import Answer
 from causalprism.mixtures.likelihood.mechanisms.family import LARGE_DRIFT
 from causalprism.mixtures.likelihood.mechanisms.tables import IMPOSSIBLE, Tables
-from causalprism.mixtures.likelihood.propose import MOST_TARGETS
-from causalprism.mixtures.likelihood.rivals import Rival
+from causalprism.mixtures.likelihood.reporting.rivals import Rival
+from causalprism.mixtures.likelihood.searching.propose import MOST_TARGETS
 from causalprism.model.graphs import Graph
 from causalprism.model.mixture import Mixture
 from causalprism.phrases import listing, plural
@@ -154,7 +154,7 @@ def _drift(answer: Answer) -> Check:
         f"Many nodes differ {'widely' if is_large else 'a little'} from the baseline in all rows "
         f"alike, as two batches do. This was taken as drift, and not as an intervention."
     )
-    if any(one.responses for one in answer.components):
+    if answer.has_wide_response:
         return Check("Drift", True, f"{sentence} It may also be the faintest of the responses.")
     if is_large:
         sentence += " A mild intervention on all rows would look the same."
@@ -185,6 +185,12 @@ def _targets(answer: Answer, rivals: Sequence[Rival]) -> Check:
                 "More rows would tell."
             )
             return Check("Targets", False, sentence)
+    if (share := fit.weights[answer.unsure].sum()) > _NOTABLE_SHARE:
+        sentence = (
+            f"{_percent(share).capitalize()} of the rows look changed, but the baseline is too "
+            "small to show that it has no such rows. They count here as no intervention."
+        )
+        return Check("Targets", False, sentence)
     sentence = f"The rows are explained by {plural(count, 'intervention')}."
     untouched = [place for one in answer.components if not one.sizes for place in one.members]
     if (share := sum(fit.weights[place] for place in untouched if fit.targets[place])) >= 0.01:

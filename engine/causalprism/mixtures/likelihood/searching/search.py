@@ -9,11 +9,11 @@ from causalprism.mixtures.likelihood.fit import Fit
 from causalprism.mixtures.likelihood.mechanisms.family import EMPTY, Changes, is_soft
 from causalprism.mixtures.likelihood.mechanisms.together import Mechanisms
 from causalprism.mixtures.likelihood.objective import Prices
-from causalprism.mixtures.likelihood.polish import polished
-from causalprism.mixtures.likelihood.propose import propose
-from causalprism.mixtures.likelihood.revise import revised
 from causalprism.mixtures.likelihood.sample import Sample
-from causalprism.mixtures.likelihood.simplify import lumped, prune, simplify, softened
+from causalprism.mixtures.likelihood.searching.polish import polished
+from causalprism.mixtures.likelihood.searching.propose import propose
+from causalprism.mixtures.likelihood.searching.revise import revised
+from causalprism.mixtures.likelihood.searching.simplify import lumped, prune, simplify, softened
 from causalprism.progress import Progress, part, silent
 
 _FIRST_ROWS = 2**14

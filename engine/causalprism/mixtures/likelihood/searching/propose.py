@@ -4,10 +4,10 @@ import heapq
 
 import numpy as np
 
-from causalprism.mixtures.likelihood.beam import Beam, Candidate
 from causalprism.mixtures.likelihood.fit import Fit
 from causalprism.mixtures.likelihood.mechanisms.family import Changes, is_soft
 from causalprism.mixtures.likelihood.objective import Prices
+from causalprism.mixtures.likelihood.searching.beam import Beam, Candidate
 from causalprism.mixtures.likelihood.weights import best_addition
 from causalprism.progress import pulse
 

@@ -18,7 +18,7 @@ from causalprism.mixtures.likelihood.mechanisms.family import (
     is_soft,
 )
 from causalprism.mixtures.likelihood.objective import Prices
-from causalprism.mixtures.likelihood.revise import best_ways, handovers, lumps, revised
+from causalprism.mixtures.likelihood.searching.revise import best_ways, handovers, lumps, revised
 from causalprism.mixtures.likelihood.weights import log_likelihood
 from causalprism.progress import pulse
 

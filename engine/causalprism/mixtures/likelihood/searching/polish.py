@@ -11,9 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from causalprism.mixtures.likelihood.beam import Beam
 from causalprism.mixtures.likelihood.fit import Fit
-from causalprism.mixtures.likelihood.information import additions, profiled
 from causalprism.mixtures.likelihood.mechanisms.family import (
     EMPTY,
     Changes,
@@ -23,7 +21,9 @@ from causalprism.mixtures.likelihood.mechanisms.family import (
 )
 from causalprism.mixtures.likelihood.mechanisms.together import Mechanisms
 from causalprism.mixtures.likelihood.objective import Prices
-from causalprism.mixtures.likelihood.simplify import prune, simplify
+from causalprism.mixtures.likelihood.searching.beam import Beam
+from causalprism.mixtures.likelihood.searching.information import additions, profiled
+from causalprism.mixtures.likelihood.searching.simplify import prune, simplify
 from causalprism.mixtures.likelihood.weights import Quadratic
 
 _WORK = 2**17

@@ -7,16 +7,16 @@ import networkx as nx
 import numpy as np
 
 from causalprism.arrays import Floats
-from causalprism.mixtures.likelihood import checks
-from causalprism.mixtures.likelihood.ambiguity import ambiguities
 from causalprism.mixtures.likelihood.answer import Answer
-from causalprism.mixtures.likelihood.intervals import intervals
 from causalprism.mixtures.likelihood.mechanisms.cells import Discrete, Shape
 from causalprism.mixtures.likelihood.mechanisms.family import EMPTY, LARGE_DRIFT, by_node
-from causalprism.mixtures.likelihood.naming import change_lines, target_of
-from causalprism.mixtures.likelihood.profiles import profiles
+from causalprism.mixtures.likelihood.reporting import checks
+from causalprism.mixtures.likelihood.reporting.ambiguity import ambiguities
+from causalprism.mixtures.likelihood.reporting.intervals import intervals
+from causalprism.mixtures.likelihood.reporting.naming import change_lines, target_of
+from causalprism.mixtures.likelihood.reporting.profiles import profiles
+from causalprism.mixtures.likelihood.reporting.rivals import Rival, rivals
 from causalprism.mixtures.likelihood.result import Estimate
-from causalprism.mixtures.likelihood.rivals import Rival, rivals
 from causalprism.mixtures.likelihood.sample import Distinct
 from causalprism.model.graphs import Graph
 from causalprism.model.mixture import Mixture
@@ -39,11 +39,14 @@ def summary(observations: Observations, mixed: Distinct, answer: Answer) -> Esti
         [k for one in found if bool(one.sizes) is side for k in one.members]
         for side in (True, False)
     )
-    if answer.drift >= LARGE_DRIFT and not any(one.responses for one in found):
+    if answer.drift >= LARGE_DRIFT and not answer.has_wide_response:
         # So wide a drift may itself be an intervention, which left no row untouched.
         others.append(
             Rival(np.where(np.isin(range(len(held)), untouched), 0, fit.weights), "drift")
         )
+    others.append(
+        Rival(np.where(np.isin(range(len(held)), answer.unsure), 0, fit.weights), "near miss")
+    )
     samples = observations.mixed, observations.baseline
     bounds = intervals(fit, [one.members for one in found], answer.model, others)
     graph = _graph(answer)

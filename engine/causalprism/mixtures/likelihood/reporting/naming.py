@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from causalprism.mixtures.likelihood.components import Component
 from causalprism.mixtures.likelihood.mechanisms.family import Change as Coded
 from causalprism.mixtures.likelihood.mechanisms.family import Changes, Size
+from causalprism.mixtures.likelihood.reporting.components import Component
 from causalprism.model.changes import Change, Direction
 from causalprism.model.mixture import Target
 from causalprism.model.variables import Variable

@@ -7,8 +7,8 @@ those graphs, the one that needs the fewest changes is taken.
 from causalprism.mixtures.likelihood.baseline import Baseline
 from causalprism.mixtures.likelihood.fit import Fit
 from causalprism.mixtures.likelihood.mechanisms.family import by_node, is_soft
-from causalprism.mixtures.likelihood.revise import rechosen
-from causalprism.mixtures.likelihood.search import climb
+from causalprism.mixtures.likelihood.searching.revise import rechosen
+from causalprism.mixtures.likelihood.searching.search import climb
 from causalprism.mixtures.likelihood.structure.orders import Edge, Parents
 from causalprism.progress import silent
 

@@ -11,7 +11,7 @@ import numpy as np
 from causalprism.arrays import Floats
 from causalprism.mixtures.likelihood.fit import Fit
 from causalprism.mixtures.likelihood.mechanisms.family import Z_95
-from causalprism.mixtures.likelihood.rivals import Rival
+from causalprism.mixtures.likelihood.reporting.rivals import Rival
 from causalprism.mixtures.likelihood.weights import Quadratic
 
 
@@ -45,5 +45,8 @@ def _variances(fit: Fit, model: Quadratic, sums: Floats) -> Floats:
     scale = np.sqrt(fit.weights / fit.sample.total)
     strengths, axes = np.linalg.eigh(information * np.outer(scale, scale))
     axes = axes * scale[:, None]
+    # Even along a flat direction, the weights can move no further than their own size.
     axes -= np.outer(fit.weights, axes.sum(axis=0))  # the weights are shares of their sum
-    return np.asarray((sums @ axes) ** 2 @ (1 / np.maximum(strengths, 1e-9)) + 1e-300)
+    return np.asarray(
+        (sums @ axes) ** 2 @ (1 / np.maximum(np.abs(strengths), 1 / fit.sample.total)) + 1e-300
+    )

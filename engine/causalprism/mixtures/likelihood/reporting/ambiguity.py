@@ -14,8 +14,9 @@ from causalprism.arrays import Booleans
 from causalprism.mixtures.likelihood.answer import Answer
 from causalprism.mixtures.likelihood.mechanisms.family import Changes, hard_part
 from causalprism.mixtures.likelihood.mechanisms.table_offers import Holding
-from causalprism.mixtures.likelihood.naming import named
-from causalprism.mixtures.likelihood.rivals import Rival
+from causalprism.mixtures.likelihood.reporting.kinship import genes_of
+from causalprism.mixtures.likelihood.reporting.naming import named
+from causalprism.mixtures.likelihood.reporting.rivals import Rival
 from causalprism.model.mixture import Target
 from causalprism.phrases import listing, plural
 
@@ -50,9 +51,9 @@ def ambiguities(
             )
             found += _forced(answer, holding, changes, target)
     for component, target in pairs:
-        if component.responses:
+        if genes := genes_of(component.responses):
             sentence = (
-                f"{plural(len(component.responses), 'more gene')} differ in the cells put down to "
+                f"{plural(len(genes), 'more gene')} differ in the cells put down to "
                 f"{target}, and are listed as responses. Counts alone cannot tell a gene that was "
                 "hit from one that follows it, nor show a hit on a gene that is not a column."
             )

@@ -1,0 +1,105 @@
+"""From the fit's targets to the interventions that are reported.
+
+The fit may spend targets on things that are no interventions. Those that are ``variety`` join the
+untouched rows, and those that are ``kinship`` are reported as one.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from causalprism.mixtures.likelihood.baseline import Baseline
+from causalprism.mixtures.likelihood.fit import Fit
+from causalprism.mixtures.likelihood.reporting.kinship import MOST_GENES, are_one, genes_of
+from causalprism.mixtures.likelihood.reporting.sizes import Sizes, major, sizes_of
+from causalprism.mixtures.likelihood.reporting.variety import Variety
+from causalprism.mixtures.likelihood.searching.revise import rechosen
+
+_RIVALS_LEAD = 0.9
+
+
+@dataclass(frozen=True)
+class Component:
+    members: tuple[int, ...]
+    """The places of its targets in the fit."""
+    sizes: Sizes
+    """The changes that it names. The untouched rows have none."""
+    responses: Sizes = field(default_factory=dict)
+    """The changes that may only follow from those."""
+    unsure: tuple[int, ...] = ()
+    """The members of the untouched rows that a larger baseline might show to be targets."""
+
+    def is_like(self, other: Component) -> bool:
+        """Whether both set the same states, and each has the other's strong soft changes."""
+        return all(
+            change in b if not change.how else any(change.node == c.node for c in b)
+            for a, b in ((self.sizes, other.sizes), (other.sizes, self.sizes))
+            for change, size in a.items()
+            if not change.how or size.nats >= next(iter(a.values())).nats / 4
+        )
+
+
+def components(fit: Fit, baseline: Baseline) -> tuple[list[Component], float]:
+    """The components; and the drift, with any that a target had taken on."""
+    held, counts = fit.held, fit.sample.counts
+    pairs = zip(fit.targets, held, strict=True)
+    every = [sizes_of(fit.mechanisms, target, rows, fit.ratios) for target, rows in pairs]
+    sizes = list(map(major, every))
+    variety = Variety(fit, baseline, sizes)
+
+    def is_kin(*places: int) -> bool:
+        pair, shares = (sizes[places[0]], sizes[places[1]]), held[list(places)] / counts
+        return are_one(pair, shares, counts, variety, baseline.has_kinds)
+
+    untouched, unsure, groups = list[int](), list[int](), list[list[int]]()
+    for place in np.argsort(-fit.weights, kind="stable").tolist():
+        verdict = variety.verdict(place)
+        is_soft = verdict != "variety" and any(change.how for change in sizes[place])
+        if kin := next((one for one in groups if is_soft and is_kin(one[0], place)), None):
+            kin.append(place)
+        elif verdict == "target":
+            groups.append([place])
+        else:
+            untouched.append(place)
+            unsure += [place] * (verdict == "unsure")
+    described = [every[group[0]] for group in groups]
+    if any(len(group) > 1 for group in groups):
+        anew = _merged_sizes(fit, baseline, groups, untouched)
+        described = [new if major(new) else old for new, old in zip(anew, described, strict=True)]
+    found = [
+        _component(group, own, described) for group, own in zip(groups, described, strict=True)
+    ]
+    found += [Component(tuple(untouched), {}, unsure=tuple(unsure))] if untouched else []
+    return found, variety.drift
+
+
+def _component(members: list[int], sizes: Sizes, everyone: list[Sizes]) -> Component:
+    """Among many changed genes, only the leading ones are named, and those that tell it apart."""
+    named = major(sizes)
+    if len(genes := list(genes_of(named))) > MOST_GENES:
+        bar = _RIVALS_LEAD * sizes[genes[0]].nats
+        kept = {gene for gene in genes[:MOST_GENES] if sizes[gene].nats > bar}
+        for other in everyone:
+            if genes[0].node in (nodes := {change.node for change in other}):
+                kept.update([gene for gene in genes if gene.node not in nodes][:1])
+        named = {
+            change: size for change, size in named.items() if change in kept or change not in genes
+        }
+    return Component(
+        tuple(members), named, {c: size for c, size in sizes.items() if c not in named}
+    )
+
+
+def _merged_sizes(
+    fit: Fit, baseline: Baseline, groups: list[list[int]], untouched: list[int]
+) -> list[Sizes]:
+    """Each group's changes, chosen anew for all of its rows."""
+    everyone, held = [*groups, *([place] for place in untouched)], fit.held
+    held = np.array([held[group].sum(axis=0) for group in everyone])
+    targets = [fit.targets[group[0]] for group in everyone]
+    free = [place for place, group in enumerate(groups) if len(group) > 1]
+    prices, shares = baseline.prices(fit.sample.total), held / fit.sample.counts
+    mechanisms, targets = rechosen(fit.mechanisms, held, targets, prices, free)
+    return [sizes_of(mechanisms, targets[k], held[k], shares) for k in range(len(groups))]

@@ -1,0 +1,84 @@
+"""Telling an intervention from the population's own variety, and from drift.
+
+A target must be far commoner in the mixed rows than in the baseline. To see that, the baseline's
+rows are scored under the very same targets and mechanisms, and given weights of their own.
+"""
+
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from causalprism.mixtures.likelihood.baseline import Baseline
+from causalprism.mixtures.likelihood.fit import Fit
+from causalprism.mixtures.likelihood.mechanisms.family import EMPTY, LARGE_DRIFT, Changes, is_soft
+from causalprism.mixtures.likelihood.reporting.sizes import Sizes
+
+Verdict = Literal["target", "unsure", "variety"]
+
+_BASELINE_ROWS = 2**13
+_ENRICHED = 3.0
+"""A target is at least this many times as common in the mixed rows as in the baseline."""
+_SURELY = 6.0
+"""In nats: the evidence that the two samples differ in it."""
+_SHOWS = 0.5
+_BEYOND_DRIFT = 2.75
+"""Under the largest drift, a target's rows lie this many deviations from the baseline's."""
+_FAINT = 1.0
+_FEWEST_DRIFTED = 4
+_FEW_UNTOUCHED = 0.25
+
+
+class Variety:
+    def __init__(self, fit: Fit, baseline: Baseline, sizes: list[Sizes]) -> None:
+        self._fit, self._baseline, self._sizes = fit, baseline, sizes
+        self.drift = LARGE_DRIFT if self._is_mostly_drift() else fit.mechanisms.drift
+        """The fit's, or more if its heaviest target has taken the drift on."""
+
+    def verdict(self, place: int) -> Verdict:
+        """On the fit's target at that ``place``."""
+        fit, baseline = self._fit, self._baseline
+        # Where rows come in kinds, samples that have drifted apart differ in those too.
+        least = _BEYOND_DRIFT * (self.drift / LARGE_DRIFT) ** 2 * baseline.has_kinds
+        if all(size.distance < least for size in self._sizes[place].values()):
+            return "variety"
+        if not (is_soft(fit.targets[place]) or baseline.is_repaired):
+            return "target"  # tables that needed no repair fit the baseline
+        return self.compared(fit.targets[place], fit.weights[place], fit.sample.total)
+
+    def compared(self, target: Changes, share: float, rows: float) -> Verdict:
+        """On a ``share`` of so many mixed ``rows``, beside what the baseline has of ``target``."""
+        if (fit := self._in_baseline) is None:
+            return "target"
+        if target not in self._fit.targets:
+            fit = fit.with_mixture(fit.mixture | {target: 0.0})
+        usual, ratio = fit.mixture.get(target, 0.0), np.zeros(len(fit.sample))
+        some, ratio[some] = fit.ratio(target)
+
+        def loss(other: float) -> float:
+            moved = (other - usual) / (1 - usual + 1e-9) * (ratio - 1)
+            return float(-fit.sample.counts @ np.log(np.maximum(1 + moved, 1e-9)))
+
+        evidence, least = loss(share) * rows / (rows + fit.sample.total), _SURELY
+        if not is_soft(target):
+            # A table's uncertainty is already in the merit, so the baseline must speak up.
+            if loss(0) < _SHOWS:
+                return "target"
+            least *= 2
+        if share <= usual * _ENRICHED ** (1 + 3 * self.drift * is_soft(target)):
+            return "variety"
+        return "target" if evidence > least else "unsure"
+
+    def _is_mostly_drift(self) -> bool:
+        """Whether few rows are untouched, and most of the rest differ faintly in many nodes."""
+        sizes = self._sizes[self._fit.weights.argmax()].values()
+        faint = sum(size.nats < _FAINT and size.distance < _BEYOND_DRIFT for size in sizes)
+        is_diffuse = faint >= max(_FEWEST_DRIFTED, len(self._baseline.states) / 3)
+        return is_diffuse and self._fit.mixture.get(EMPTY, 0) < _FEW_UNTOUCHED
+
+    @cached_property
+    def _in_baseline(self) -> Fit | None:
+        if (sample := self._baseline.sample) is None:
+            return None
+        mechanisms = self._fit.mechanisms.on(sample.at_most(_BASELINE_ROWS))
+        return Fit.of(mechanisms, dict.fromkeys(self._fit.targets, 0.001) | {EMPTY: 1.0})

@@ -1,0 +1,1 @@
+"""The one search for the targets of greatest merit."""
