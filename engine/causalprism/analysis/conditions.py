@@ -37,11 +37,18 @@ class Conditions(dict[str, Result]):
         return table.assign(q_value=_q_values(self))
 
     def __repr__(self) -> str:
-        return self.summary().to_string(index=False, float_format="{:.3g}".format)
+        return self._shown().to_string(index=False, float_format="{:.3g}".format, na_rep="")
 
     def _repr_html_(self) -> str:
-        table = self.summary().to_html(index=False, float_format="{:.3g}".format, border=0)
+        table = self._shown().to_html(
+            index=False, float_format="{:.3g}".format, na_rep="", border=0
+        )
         return f'<div class="tex2jax_ignore mathjax_ignore">{table}</div>'
+
+    def _shown(self) -> pd.DataFrame:
+        """The summary without its empty columns."""
+        table = self.summary().replace({"": np.nan, None: np.nan})
+        return table.dropna(axis="columns", how="all")
 
 
 def solve_conditions(

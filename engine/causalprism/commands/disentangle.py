@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from causalprism.commands import common
 from causalprism.errors import InputError
 
 if TYPE_CHECKING:
+    from causalprism.analysis.conditions import Conditions
     from causalprism.columns.experiment import Experiment
     from causalprism.columns.roles import Levels
-    from causalprism.mixtures.result import Result
 
+_MOST_PRINTED = 12
+"""With more conditions than this, only their summary is printed."""
 _DESCRIPTION = """\
 Find the interventions that hit the rows of MIXED, and the share of each.
 With baseline rows a graph is enough, and one is learned if NETWORK is left out.
@@ -101,6 +102,7 @@ def add_parser(subparsers: common.Subparsers) -> None:
     add("--table", metavar="FILE", help="save the targets and weights as .csv or .xlsx")
     add("--rows", metavar="FILE", help="save each row's most probable target, likewise")
     add("--changes", metavar="FILE", help="save how each target changed each node, likewise")
+    add("--summary", metavar="FILE", help="save a row for each condition, likewise")
     add("--graph-out", metavar="FILE", help="save the graph that was used, as .csv or .dagitty")
 
 
@@ -116,7 +118,7 @@ def run(options: argparse.Namespace) -> None:
 
     network, mixed = (options.first, options.second) if options.second else (None, options.first)
     files = network, mixed, options.baseline
-    tables = options.table, options.rows, options.changes
+    tables = options.table, options.rows, options.changes, options.summary
     common.check_outputs([options.report, options.graph_out, *tables], files)
     for path in filter(None, tables):
         require_table_suffix(path)
@@ -150,6 +152,7 @@ def run(options: argparse.Namespace) -> None:
         options.table: lambda: write_table(conditions_frame(results), options.table),
         options.rows: lambda: write_table(rows_frame(results, experiment), options.rows),
         options.changes: lambda: write_table(changes_frame(results), options.changes),
+        options.summary: lambda: write_table(results.summary(), options.summary),
         options.graph_out: lambda: write_network(first.graph, options.graph_out),
         options.report: lambda: write_report(results, recipe.inputs(), recipe.settings()),
     }
@@ -187,7 +190,7 @@ def _levels(entries: list[tuple[str, int]]) -> Levels:
     return levels.get("", levels or None)
 
 
-def _print_json(results: Mapping[str, Result], experiment: Experiment) -> None:
+def _print_json(results: Conditions, experiment: Experiment) -> None:
     from dataclasses import asdict
 
     from causalprism.version import __version__
@@ -200,15 +203,15 @@ def _print_json(results: Mapping[str, Result], experiment: Experiment) -> None:
     common.print_json(answer | {"tables": tables, "version": __version__})
 
 
-def _print_text(results: Mapping[str, Result], experiment: Experiment) -> None:
+def _print_text(results: Conditions, experiment: Experiment) -> None:
     from dataclasses import replace
 
     if "" in results:
         print(repr(results[""]))
         return
     # What holds for every condition is said once, at the end.
-    blocks = []
-    for name, result in results.items():
+    blocks = [repr(results)]
+    for name, result in results.items() if len(results) <= _MOST_PRINTED else ():
         own = tuple(note for note in result.notes if note not in experiment.notes)
         blocks.append(f"{name}\n{'-' * len(name)}\n{replace(result, notes=own)!r}")
     print("\n\n".join([*blocks, "\n".join(experiment.notes)]).rstrip())

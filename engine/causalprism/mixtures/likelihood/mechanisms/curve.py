@@ -54,6 +54,7 @@ class BaselineCurve:
     scale: Scale
     unit: float
     """The standard deviation of the noise, as a standard score of the column."""
+    rows: float
     noise: Noise
     mean: Floats
     covariance: Floats
@@ -317,9 +318,16 @@ class Curve:
         shift = numbers.a + (numbers.b - 1) * usual
         # On a bent scale the size depends on the level, so it is that for a typical baseline row.
         after = numbers.a if change.how is How.SET and baseline.scale.bend else shift
-        levels = np.array([0, after, after - reach, after + reach, numbers.a])
-        before, *after_and_bounds, level = baseline.scale.values(levels * baseline.unit).tolist()
-        size, low, high = (one - before for one in after_and_bounds)
+        ends = (
+            np.array([[after, after - reach, after + reach, after], [0, 0, 0, 0]]) * baseline.unit
+        )
+        ends[:, -1] += Z_95 / np.sqrt(baseline.rows + 1)  # that row is itself an estimate
+        size, low, high, nearby = np.subtract(*baseline.scale.values(ends)).tolist()
+        low, high = (
+            size + side * math.hypot(one - size, nearby - size)
+            for side, one in ((-1, low), (1, high))
+        )
+        level = baseline.scale.values(np.array(numbers.a * baseline.unit))
         nats = float(weights @ self.log_ratio(change))
         moved = np.abs(self.x @ weights.astype(np.float32) - baseline.centre) @ baseline.reach
         # Under sharp noise even a slight shift marks the rows strongly.

@@ -100,6 +100,7 @@ class _Regression:
             self.parents,
             self.scale,
             self.unit,
+            float(self.rows),
             noise,
             np.append(theta, 0),
             covariance,

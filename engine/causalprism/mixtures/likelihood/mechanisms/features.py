@@ -24,6 +24,7 @@ _SOME_ROWS = 2048
 _REMEMBERED_ROWS = 2**14
 _ROWS_A_BIN = 20
 _MOST_BINS = 24
+_AS_GOOD = 4.0
 _WORTH_BENDING = 0.1
 """In nats a row. Below it, the noise's own shape copes with the skew."""
 
@@ -100,7 +101,9 @@ def _best_bend(values: Floats) -> float | None:
     merits = -np.log(np.arcsinh(values / bends).std(axis=1))
     merits -= np.log(np.hypot(values, bends)).mean(axis=1)
     is_worth = merits.max() + np.log(values.std()) > _WORTH_BENDING
-    return float(bends[merits.argmax(), 0]) if is_worth else None
+    # Of bends that do about equally well, the smallest is nearest to a plain log.
+    is_good = merits > merits.max() - _AS_GOOD / len(values)
+    return float(bends[is_good.argmax(), 0]) if is_worth else None
 
 
 class Features:

@@ -18,6 +18,8 @@ from causalprism.mixtures.likelihood.reporting.variety import Variety
 from causalprism.mixtures.likelihood.searching.revise import rechosen
 
 _RIVALS_LEAD = 0.9
+_SLIGHT = 0.1
+"""In nats a row. Beside a strong change, one this slight is not named."""
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,10 @@ def components(fit: Fit, baseline: Baseline) -> tuple[list[Component], float]:
 def _component(members: list[int], sizes: Sizes, everyone: list[Sizes]) -> Component:
     """Among many changed genes, only the leading ones are named, and those that tell it apart."""
     named = major(sizes)
+    strongest = next(iter(named.values())).nats
+    named = {
+        c: s for c, s in named.items() if not (c.how and s.nats < min(_SLIGHT, strongest / 20))
+    }
     if len(genes := list(genes_of(named))) > MOST_GENES:
         bar = _RIVALS_LEAD * sizes[genes[0]].nats
         kept = {gene for gene in genes[:MOST_GENES] if sizes[gene].nats > bar}
