@@ -17,8 +17,13 @@ WIDGET_STACK = (
     "causalprism_widgets.view",
 )
 DRAWING = ("causalprism_widgets", "plotly", "matplotlib", "jinja2")
-LAYERS = "model formats columns mixtures timeseries problems analysis study teaching commands"
-LAYERS = LAYERS.split()
+LAYERS = [
+    *("model", "formats", "columns", "timeseries"),
+    *("mixtures", "impact"),
+    *("problems", "analysis", "study", "teaching", "commands"),
+]
+SERIES_READERS = ("columns", "events", "logs", "reading", "roles", "splits", "summary")
+READING = ("causalprism.formats", *(f"causalprism.timeseries.{name}" for name in SERIES_READERS))
 
 
 def layers_after(layer):
@@ -38,7 +43,8 @@ def imported_by(path):
     [
         ("engine/causalprism", WIDGET_STACK + DRAWING),
         *((f"engine/causalprism/{layer}", layers_after(layer)) for layer in LAYERS[:-1]),
-        ("engine/causalprism/mixtures", ("causalprism.formats", "causalprism.columns")),
+        ("engine/causalprism/mixtures", (*READING, "causalprism.columns")),
+        ("engine/causalprism/impact", (*READING, "causalprism.mixtures")),
         ("engine/causalprism/mixtures/lifting", ("causalprism.mixtures.likelihood",)),
         ("engine/causalprism/mixtures/likelihood", ("causalprism.mixtures.lifting",)),
         ("widgets/causalprism_widgets/figures", (*WIDGET_STACK, "causalprism_widgets.rendering")),

@@ -1,5 +1,6 @@
 from .analysis.annotations import annotate as annotate
 from .analysis.conditions import Conditions as Conditions
+from .analysis.impacts import impacts as impacts
 from .analysis.mixtures import disentangle as disentangle
 from .analysis.mixtures import disentangle_conditions as disentangle_conditions
 from .columns.experiment import match_tables as match_tables
@@ -8,6 +9,7 @@ from .errors import InputError as InputError
 from .formats.sources import Upload as Upload
 from .formats.tables.reading import read_table as read_table
 from .formats.tables.writing import write_table as write_table
+from .impact.result import Impacts as Impacts
 from .mixtures.lifting.exact import disentangle_exact as disentangle_exact
 from .mixtures.lifting.loop import Detour as Detour
 from .mixtures.lifting.result import LiftingResult as LiftingResult
@@ -43,9 +45,7 @@ from .study.plan import StudyPlan as StudyPlan
 from .study.result import StudyResult as StudyResult
 from .study.simulation import run_study as run_study
 from .study.simulation import study_runs as study_runs
+from .teaching.story import Story as Story
 from .timeseries.events import Coding as Coding
-from .timeseries.result import Impacts as Impacts
-from .timeseries.solve import impacts as impacts
-from .timeseries.story import Story as Story
 from .timeseries.summary import describe_series as describe_series
 from .version import __version__ as __version__

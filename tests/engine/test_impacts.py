@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import causalprism as cp
 from causalprism import limits
-from causalprism.timeseries.linear import keeps_full_rank
+from causalprism.impact.linear import keeps_full_rank
 
 WINDOWS = [(1, 1), (2, 5)]
 paper = partial(cp.impacts, method="paper")

@@ -61,7 +61,7 @@ def test_the_report_gets_the_result_the_inputs_and_the_settings(diary, monkeypat
 def test_the_command_imports_nothing_slow(diary):
     script = (
         "import sys; from causalprism.cli import main; main(sys.argv[1:]);"
-        "assert not {'pgmpy', 'scipy.stats', 'networkx', 'plotly'} & set(sys.modules)"
+        "assert not {'pgmpy', 'networkx', 'plotly'} & set(sys.modules)"
     )
     command = [sys.executable, "-c", script, "impacts", diary, "--day-first"]
     assert b"significant" in subprocess.run(command, check=True, capture_output=True).stdout

@@ -17,7 +17,7 @@ import causalprism as cp
 from causalprism.formats.typed import parse_number, parse_whole_number
 from causalprism.problems import layout
 from causalprism.problems import network_edits as edits
-from causalprism.problems.typed_rows import typed_row
+from causalprism.problems.pending_rows import read_row
 
 A = cp.Node("A", ["lo", "hi"], cpd=[0.3, 0.7])
 
@@ -139,6 +139,6 @@ def test_typed_whole_numbers(text):
 
 def test_the_one_untyped_or_blank_cell_takes_the_rest():
     thirds = np.full(3, 1 / 3)
-    assert_allclose(typed_row(thirds, {0: "0.5", 1: "0.2"}), [0.5, 0.2, 0.3])
-    assert_allclose(typed_row(thirds, {0: "0.5"}), [0.5, 1 / 3, 1 / 3])
-    assert_allclose(typed_row(thirds, {0: "0.5", 2: ""}), [0.5, 1 / 3, 1 / 6])
+    assert_allclose(read_row(thirds, {0: "0.5", 1: "0.2"}), [0.5, 0.2, 0.3])
+    assert_allclose(read_row(thirds, {0: "0.5"}), [0.5, 1 / 3, 1 / 3])
+    assert_allclose(read_row(thirds, {0: "0.5", 2: ""}), [0.5, 1 / 3, 1 / 6])

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import causalprism as cp
-from causalprism.analysis.recipe import Reading, Recipe, Solving
+from causalprism.analysis.script import Reading, Script, Solving
 from causalprism.model.rows import MISSING
 
 
@@ -139,7 +139,7 @@ def test_a_node_may_have_another_name_in_each_table():
         columns = refusal.value.answers[0].value
     read = cp.match_tables(graph, mixed, baseline, columns=columns).readings()
     assert [reading.columns[0].states["x"] for reading in read] == [2, 1]
-    command = Recipe(
+    command = Script(
         None, "m.csv", None, Reading(columns=columns, depth=False), Solving()
     ).command()
     words = "disentangle m.csv --column Plcg=plc --column Plcg=plcg1 --no-depth"

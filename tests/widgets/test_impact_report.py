@@ -4,6 +4,7 @@ from html.parser import HTMLParser
 
 import causalprism as cp
 from causalprism.cli import main
+from causalprism_widgets import impact_report
 
 SCRIPT = "<script>alert(1)</script>"
 
@@ -39,3 +40,9 @@ def test_the_report_is_one_offline_file_in_which_names_stay_text(tmp_path):
     assert (tags.count("script"), tags.count("cp-plot"), tags.count("cp-graph")) == (2, 6, 1)
     assert {a.get("src") or a.get("href") for _, a in page.tags} == {None, "data:,"}
     assert not any("<script" in a.get("data-figure", "") for _, a in page.tags)
+
+
+def test_a_result_alone_is_enough_for_a_report():
+    words = " ".join(Page(impact_report(cp.Story().solve("paper"))).words)
+    assert "given in Python" in words
+    assert "False discovery rate" in words

@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 import causalprism as cp
-from causalprism.timeseries.question import Question
+from causalprism.analysis.question import Question
 from causalprism_widgets import ImpactStepper, TimeSeries, figures
 
 EXACT = cp.Story(days=12, noise=0, missing=0)

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from openpyxl import load_workbook
 
 import causalprism as cp
-from causalprism.analysis.recipe import Reading, Recipe, Solving
+from causalprism.analysis.script import Reading, Script, Solving
 from causalprism.cli import main
 from causalprism_widgets import YourData
 from causalprism_widgets.yourdata import panel as panel_module
@@ -59,7 +59,7 @@ def test_the_sample_gives_the_examples_targets(layout):
     panel.job.wait()
     assert set(panel.result.mixture.targets) == set(cp.example("knock-out").mixture.targets)
     archive = zipfile.ZipFile(io.BytesIO(panel.act("save_samples").data))
-    assert set(panel.inputs.recipe().inputs().values()) <= set(archive.namelist())
+    assert set(panel.inputs.script().inputs().values()) <= set(archive.namelist())
 
 
 @pytest.mark.parametrize(
@@ -181,7 +181,7 @@ def test_the_sheets_of_one_workbook_are_chosen_kept_and_scripted(tmp_path, monke
     _, text, files = panel.draft()
     reloaded, scope = YourData(), {}
     reloaded.act("restore", draft=text, **files)
-    exec(reloaded.inputs.recipe().python(), scope)
+    exec(reloaded.inputs.script().python(), scope)
     assert run(reloaded).rows == scope["result"].rows == 200
 
 
@@ -301,15 +301,15 @@ def test_odd_names_stay_text(odd):
 
 
 def test_the_command_and_the_script_repeat_the_analysis(odd, capsys):
-    recipe = odd.inputs.recipe()
+    script = odd.inputs.script()
     scope = {}
-    exec(recipe.python(), scope)
+    exec(script.python(), scope)
     assert {n: r.mixture for n, r in scope["results"].items()} == {
         n: r.mixture for n, r in odd.results.items()
     }
     capsys.readouterr()
     # A real shell splits the line, and prints the words in place of running them.
-    shell = f"causalprism() {{ printf '%s\\n' \"$@\"; }}; {recipe.command()}"
+    shell = f"causalprism() {{ printf '%s\\n' \"$@\"; }}; {script.command()}"
     words = subprocess.check_output(["sh", "-c", shell], text=True).splitlines()
     assert main([*words, "--json", "--rows", "rows.csv"]) == 0
     printed = json.loads(capsys.readouterr().out)["conditions"]
@@ -319,11 +319,11 @@ def test_the_command_and_the_script_repeat_the_analysis(odd, capsys):
 
 @given(st.text(min_size=1).filter(lambda text: "\\\n" not in text))
 def test_any_text_is_one_word_of_the_command(text):
-    command = Recipe("g", "m", None, Reading(counts=text), Solving()).command()
+    command = Script("g", "m", None, Reading(counts=text), Solving()).command()
     words = shlex.split(command.replace("\\\n", ""))[4:-2]
     assert words == ([f"--counts={text}"] if text.startswith("-") else ["--counts", text])
 
 
 def test_two_uploads_of_one_name_stay_apart_in_the_script():
-    recipe = YourData(GRAPH, csv("a.csv", MIXED), csv("a.csv", BASELINE)).inputs.recipe()
-    assert (recipe.mixed, recipe.baseline) == ("mixed/a.csv", "baseline/a.csv")
+    script = YourData(GRAPH, csv("a.csv", MIXED), csv("a.csv", BASELINE)).inputs.script()
+    assert (script.mixed, script.baseline) == ("mixed/a.csv", "baseline/a.csv")

@@ -1,7 +1,7 @@
 """From a user's tables to the mixture in them, or in each of their conditions."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack, overload
 
 import pandas as pd
 
@@ -15,6 +15,50 @@ from causalprism.formats.tables.reading import TableSource
 from causalprism.mixtures.result import Result
 from causalprism.mixtures.solve import Method, solve
 from causalprism.progress import Progress, silent
+
+if TYPE_CHECKING:
+    from causalprism.mixtures.lifting.result import LiftingResult
+    from causalprism.mixtures.likelihood import Estimate
+
+
+class _Options(TypedDict, total=False):
+    """The options of ``disentangle`` that do not decide the type of its result."""
+
+    baseline: TableSource | None
+    counts: str | None
+    levels: Levels
+    columns: ColumnNames | None
+    covariates: str | Sequence[str] | None
+    depth: Depth
+    sheet: str | None
+    baseline_sheet: str | None
+    epsilon: float | None
+    delta: float | None
+    seed: Seed
+    resamples: int
+    progress: Progress
+
+
+@overload
+def disentangle(
+    model: Model,
+    mixed: TableSource,
+    *,
+    method: Literal["likelihood"] = ...,
+    **options: Unpack[_Options],
+) -> "Estimate": ...
+
+
+@overload
+def disentangle(
+    model: Model, mixed: TableSource, *, method: Literal["lifting"], **options: Unpack[_Options]
+) -> "LiftingResult": ...
+
+
+@overload
+def disentangle(
+    model: Model, mixed: TableSource, *, method: Method, **options: Unpack[_Options]
+) -> Result: ...
 
 
 def disentangle(

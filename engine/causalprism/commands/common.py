@@ -131,7 +131,7 @@ def report_writer(command: str, path: str | None) -> Callable[..., None]:
 def _message(error: Exception) -> str:
     if not isinstance(error, OptionNeededError) or not error.answers:
         return str(error)
-    from causalprism.analysis.recipe import flags
+    from causalprism.analysis.script import flags
 
     remedies = (" ".join(flags(option, value)) for _, option, value in error.answers)
     return f"{error.cause} Try {' or '.join(remedies)}"

@@ -111,7 +111,7 @@ def run(options: argparse.Namespace) -> None:
     from causalprism.analysis.mixtures import (
         rows_frame,
     )
-    from causalprism.analysis.recipe import Reading, Recipe, Solving
+    from causalprism.analysis.script import Reading, Script, Solving
     from causalprism.columns.experiment import match_tables, model_nodes
     from causalprism.formats.tables.writing import require_table_suffix, write_table
     from causalprism.problems.network_files import read_model, write_network
@@ -147,14 +147,14 @@ def run(options: argparse.Namespace) -> None:
             rows = sum(len(part.positions) for part in experiment.mixed.values())
             require_table_suffix(options.rows, rows)
         results = solve_conditions(experiment, progress=progress, **solving.options())
-    recipe, first = Recipe(*files, reading, solving), next(iter(results.values()))
+    script, first = Script(*files, reading, solving), next(iter(results.values()))
     saves = {
         options.table: lambda: write_table(conditions_frame(results), options.table),
         options.rows: lambda: write_table(rows_frame(results, experiment), options.rows),
         options.changes: lambda: write_table(changes_frame(results), options.changes),
         options.summary: lambda: write_table(results.summary(), options.summary),
         options.graph_out: lambda: write_network(first.graph, options.graph_out),
-        options.report: lambda: write_report(results, recipe.inputs(), recipe.settings()),
+        options.report: lambda: write_report(results, script.inputs(), script.settings()),
     }
     show = _print_json if options.json else _print_text
     common.save_all(*(saves[path] for path in saves if path), lambda: show(results, experiment))

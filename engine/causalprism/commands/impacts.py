@@ -115,9 +115,9 @@ def add_parser(subparsers: common.Subparsers) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
+    from causalprism.analysis.impacts import impacts
     from causalprism.formats.tables.reading import read_table
     from causalprism.formats.tables.writing import require_table_suffix, write_table
-    from causalprism.timeseries.solve import impacts
 
     tables = [options.table, options.responses, options.by_subject]
     logs = options.events or []

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from causalprism.arrays import Floats, Integers
-from causalprism.timeseries.paper.system import Sample, System, build_system
+from causalprism.impact.paper.system import Sample, System, build_system
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,1 @@
-"""Impacts of events in time series (Huang and Kleinberg, FLAIRS 2015)."""
+"""From a table and its logs of events to causes and effects along one timeline."""

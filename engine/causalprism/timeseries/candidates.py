@@ -10,8 +10,8 @@ from causalprism import limits
 from causalprism.arrays import Booleans, Integers
 from causalprism.errors import Answer, InputError, OptionNeededError
 from causalprism.phrases import plural
-from causalprism.timeseries.events import Variable
 from causalprism.timeseries.timeline import Timeline
+from causalprism.timeseries.variable import Variable
 from causalprism.timeseries.windows import Window
 
 

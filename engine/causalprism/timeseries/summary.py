@@ -11,8 +11,8 @@ from causalprism.timeseries.columns import Choice, open_series
 from causalprism.timeseries.events import Coding, could_be_codes, find_states
 from causalprism.timeseries.grid import Step
 from causalprism.timeseries.logs import Logs, read_logs
+from causalprism.timeseries.reading import default_windows
 from causalprism.timeseries.roles import assign_roles, build_timeline
-from causalprism.timeseries.series import default_windows
 from causalprism.timeseries.splits import ask_about_blocks
 from causalprism.timeseries.windows import Window
 

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from causalprism.impact.paper.equations import Equations
+from causalprism.impact.result import Impacts
+from causalprism.teaching.story import Story
 from causalprism.timeseries.candidates import Cause
-from causalprism.timeseries.paper.equations import Equations
-from causalprism.timeseries.result import Impacts
-from causalprism.timeseries.story import Story
 from causalprism_widgets import palette
 from causalprism_widgets.figures.style import Figure, category_axis, figure, label, scatter
 

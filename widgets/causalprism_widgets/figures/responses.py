@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from causalprism.arrays import Floats
-from causalprism.timeseries.result import Impacts
-from causalprism.timeseries.story import Story
+from causalprism.impact.result import Impacts
+from causalprism.teaching.story import Story
 from causalprism_widgets import palette
 from causalprism_widgets.figures.impacts import event_colours
 from causalprism_widgets.figures.style import Figure, Trace, figure, label, scatter

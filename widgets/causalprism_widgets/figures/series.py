@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from causalprism.arrays import Booleans, Floats, Integers
+from causalprism.impact.result import Impacts
 from causalprism.timeseries.candidates import Cause
-from causalprism.timeseries.result import Impacts
 from causalprism_widgets import palette
 from causalprism_widgets.figures.impacts import event_colours, event_label
 from causalprism_widgets.figures.style import Figure, Trace, category_axis, figure, label, scatter

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from causalprism.timeseries.result import Impacts
-from causalprism.timeseries.story import Story
+from causalprism.impact.result import Impacts
+from causalprism.teaching.story import Story
 from causalprism_widgets.figures.impacts import clearest, event_colours, forest
 from causalprism_widgets.figures.series import series_with_windows
 from causalprism_widgets.pages import page
@@ -24,12 +24,12 @@ _MOST_SUBJECTS = 50
 
 def impact_report(
     found: Impacts,
-    inputs: Mapping[str, str],
-    settings: Mapping[str, str],
+    inputs: Mapping[str, str] | None = None,
+    settings: Mapping[str, str] | None = None,
     *,
     story: Story | None = None,
 ) -> str:
-    """``inputs`` and ``settings`` are listed as they are. ``story`` adds the true impacts.
+    """The report of a result. ``inputs`` and ``settings`` are listed, and ``story`` adds the truth.
 
     A large result is cut to its significant impacts and its clearest effects, and says so.
     """
@@ -42,8 +42,8 @@ def impact_report(
     return page(
         "reports/impacts.html",
         title="Impacts of events",
-        inputs=inputs,
-        settings=settings,
+        inputs=inputs or {"Data": "given in Python"},
+        settings=settings or found.settings(),
         found=found,
         story=story,
         rows=rows,

@@ -7,9 +7,9 @@ import pandas as pd
 
 from causalprism.arrays import Floats
 from causalprism.errors import InputError
+from causalprism.impact.result import Impacts
 from causalprism.phrases import listing
-from causalprism.timeseries.result import Impacts
-from causalprism.timeseries.story import Story
+from causalprism.teaching.story import Story
 from causalprism_widgets.figures.impacts import event_colours, forest
 from causalprism_widgets.figures.responses import MOST_CURVES, responses
 from causalprism_widgets.figures.style import Figure

@@ -5,8 +5,8 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
+from causalprism.impact.result import Impacts
 from causalprism.problems.layout import Point, layered
-from causalprism.timeseries.result import Impacts
 from causalprism_widgets import palette
 from causalprism_widgets.graphs import drawing
 

@@ -7,10 +7,10 @@ import numpy as np
 
 from causalprism.columns.names import find_name
 from causalprism.errors import InputError
+from causalprism.impact.paper.walkthrough import Step
+from causalprism.impact.result import Impacts
 from causalprism.progress import Progress, silent
-from causalprism.timeseries.paper.walkthrough import Step
-from causalprism.timeseries.result import Impacts
-from causalprism.timeseries.story import Story
+from causalprism.teaching.story import Story
 from causalprism_widgets.jobs import Job
 from causalprism_widgets.panel import trait
 from causalprism_widgets.rendering import render

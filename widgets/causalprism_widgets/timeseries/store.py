@@ -5,11 +5,11 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, Literal
 
+from causalprism.analysis.question import Question
 from causalprism.errors import InputError
+from causalprism.impact.result import Impacts
 from causalprism.progress import Progress
-from causalprism.timeseries.question import Question
-from causalprism.timeseries.result import Impacts
-from causalprism.timeseries.story import Story
+from causalprism.teaching.story import Story
 from causalprism_widgets.store import WorkStore
 from causalprism_widgets.timeseries.work import Loaded, Work
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from causalprism.errors import InputError
 from causalprism.formats.typed import parse_number, parse_whole_number
-from causalprism.timeseries.story import Story
+from causalprism.teaching.story import Story
 from causalprism_widgets import palette
 from causalprism_widgets.rendering import render
 from causalprism_widgets.timeseries.store import SeriesStore

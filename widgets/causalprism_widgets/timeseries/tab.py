@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from causalprism.formats.tables.reading import TableSource
-from causalprism.timeseries.result import Impacts
-from causalprism.timeseries.story import Story
+from causalprism.impact.result import Impacts
+from causalprism.teaching.story import Story
 from causalprism_widgets.panel import Group, trait
 from causalprism_widgets.timeseries.stepper import ImpactStepper
 from causalprism_widgets.timeseries.store import SeriesStore, ViewName

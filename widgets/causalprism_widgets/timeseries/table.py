@@ -3,11 +3,12 @@
 import re
 from typing import Any
 
+from causalprism.analysis.question import first_question
 from causalprism.errors import InputError
 from causalprism.formats.typed import parse_number
-from causalprism.timeseries.events import Coding, Variable
-from causalprism.timeseries.question import first_question
+from causalprism.timeseries.events import Coding
 from causalprism.timeseries.summary import ColumnSummary, SeriesSummary
+from causalprism.timeseries.variable import Variable
 from causalprism_widgets.rendering import render
 from causalprism_widgets.timeseries.store import SeriesStore
 from causalprism_widgets.timeseries.work import Loaded

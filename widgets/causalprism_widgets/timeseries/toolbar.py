@@ -10,8 +10,8 @@ from causalprism.errors import InputError, OptionNeededError
 from causalprism.formats.sources import Upload
 from causalprism.formats.tables.reading import TABLE_SUFFIXES
 from causalprism.formats.tables.writing import table_to_csv, table_to_xlsx
+from causalprism.impact.result import Impacts
 from causalprism.progress import Progress, silent
-from causalprism.timeseries.result import Impacts
 from causalprism_widgets.jobs import Job
 from causalprism_widgets.keeping import Draft, KeepingView
 from causalprism_widgets.rendering import render
@@ -116,7 +116,7 @@ class SeriesToolbar(KeepingView[Work]):
     def on_report(self) -> Download | None:
         found, story = self._found(), self.store.story if self.store.shows_story else None
         inputs = {"Series": story.description() if story else self._name()}
-        write = partial(impact_report, found, inputs, found.settings(), story=story)
+        write = partial(impact_report, found, inputs, story=story)
         return self._save("impacts", ".html", lambda: write().encode())
 
     def _found(self) -> Impacts:

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from causalprism.derivation import Derivation
+from causalprism.impact.paper.result import PaperImpacts
+from causalprism.impact.paper.walkthrough import Step
 from causalprism.phrases import listing
-from causalprism.timeseries.paper.result import PaperImpacts
-from causalprism.timeseries.paper.walkthrough import Step
-from causalprism.timeseries.story import Story
+from causalprism.teaching.story import Story
 from causalprism_widgets.figures import impacts as figures
 from causalprism_widgets.figures.series import series_with_windows
 from causalprism_widgets.figures.style import Figure

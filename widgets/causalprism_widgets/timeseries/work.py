@@ -7,13 +7,13 @@ from typing import Any
 import msgspec
 import pandas as pd
 
+from causalprism.analysis.question import Question, first_question
 from causalprism.errors import InputError
 from causalprism.formats.sources import Upload
 from causalprism.formats.tables.reading import Table, TableSource, read_table
+from causalprism.teaching.story import Story
 from causalprism.timeseries.columns import open_series
 from causalprism.timeseries.events import Coding
-from causalprism.timeseries.question import Question, first_question
-from causalprism.timeseries.story import Story
 from causalprism.timeseries.summary import SeriesSummary, describe_series
 from causalprism_widgets.keeping import Draft
 

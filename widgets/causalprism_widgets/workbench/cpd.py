@@ -14,7 +14,7 @@ from causalprism.model.network import Network, require_nodes
 from causalprism.model.node import Node
 from causalprism.problems import mixture_edits as edits
 from causalprism.problems import network_edits
-from causalprism.problems.typed_rows import TypedRows
+from causalprism.problems.pending_rows import PendingRows
 from causalprism_widgets.rendering import render
 from causalprism_widgets.workbench.network_editor import NetworkEditor
 from causalprism_widgets.workbench.store import Shown
@@ -37,9 +37,9 @@ class CpdGrid(NetworkEditor):
         return self.problem.network[self.node or ""]
 
     @property
-    def typed(self) -> TypedRows:
+    def typed(self) -> PendingRows:
         rows = self.store.typed.get(self.selected.name)
-        return rows if rows and rows.fit(self.selected) else TypedRows(self.selected.cpd)
+        return rows if rows and rows.fit(self.selected) else PendingRows(self.selected.cpd)
 
     def render(self) -> str:
         network, name = self.problem.network, self.node
@@ -80,7 +80,7 @@ class CpdGrid(NetworkEditor):
         self._apply(self.typed.normalised())
 
     def on_discard(self) -> None:
-        self._apply(TypedRows(self.selected.cpd))
+        self._apply(PendingRows(self.selected.cpd))
 
     def on_uniform(self) -> None:
         self.on_discard()
@@ -123,7 +123,7 @@ class CpdGrid(NetworkEditor):
         name = self.selected.name
         self.store.edit(lambda old: replace(old, network=change(old.network, name, *args)))
 
-    def _apply(self, typed: TypedRows) -> None:
+    def _apply(self, typed: PendingRows) -> None:
         if not typed.fit(self.selected):
             self._edit(network_edits.set_cpd, typed.cpd)
         self.store.typed[self.selected.name] = typed

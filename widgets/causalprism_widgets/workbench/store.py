@@ -7,8 +7,8 @@ from typing import Any, TypeAlias
 
 from causalprism.model.network import Network
 from causalprism.problems.examples import example, without_outdated_story
+from causalprism.problems.pending_rows import PendingRows
 from causalprism.problems.problem import Problem
-from causalprism.problems.typed_rows import TypedRows
 from causalprism_widgets.panel import Group, trait
 from causalprism_widgets.store import Version, WorkStore
 from causalprism_widgets.view import View
@@ -23,7 +23,7 @@ class Store(WorkStore[Problem]):
 
     def __init__(self, problem: Problem | Network) -> None:
         super().__init__(_as_problem(problem))
-        self.typed: dict[str, TypedRows] = {}
+        self.typed: dict[str, PendingRows] = {}
         """What was last typed into each node's CPD."""
         self._node: str | None = None
         self._component: int | None = None
@@ -60,7 +60,7 @@ class Store(WorkStore[Problem]):
         return index if index is not None and index < len(self.problem.components) else None
 
     @property
-    def unapplied(self) -> dict[str, TypedRows]:
+    def unapplied(self) -> dict[str, PendingRows]:
         """The nodes that have red rows: typed in, but not part of the problem."""
         network = self.problem.network
         return {

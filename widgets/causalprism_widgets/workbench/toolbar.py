@@ -14,9 +14,9 @@ from causalprism.phrases import listing, plural
 from causalprism.problems.examples import EXAMPLES, example
 from causalprism.problems.files import problem_text, read_problem
 from causalprism.problems.network_files import GRAPH_SUFFIXES, NETWORK_SUFFIXES
+from causalprism.problems.pending_rows import Cells, PendingRows
 from causalprism.problems.problem import Problem
 from causalprism.problems.saved import problem_from_link, problem_to_link
-from causalprism.problems.typed_rows import Cells, TypedRows
 from causalprism_widgets import links, notebooks
 from causalprism_widgets.jobs import Job
 from causalprism_widgets.keeping import Draft, KeepingView
@@ -57,7 +57,7 @@ class Toolbar(ProblemPanel, KeepingView[Problem]):
         code, _, red = text.partition(" ")
         problem = problem_from_link(code)
         for name, cells in msgspec.json.decode(red or "{}", type=dict[str, Cells]).items():
-            self.store.typed[name] = TypedRows(problem.network[name].cpd, cells)
+            self.store.typed[name] = PendingRows(problem.network[name].cpd, cells)
         return problem
 
     def on_example(self, name: str) -> None:

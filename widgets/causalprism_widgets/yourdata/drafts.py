@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import msgspec
 
-from causalprism.analysis.recipe import Reading, Solving
+from causalprism.analysis.script import Reading, Solving
 from causalprism.errors import InputError
 from causalprism.formats.sources import Upload
 from causalprism.phrases import plural

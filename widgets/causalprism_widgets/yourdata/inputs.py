@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from causalprism.analysis.recipe import Reading, Recipe, Solving
+from causalprism.analysis.script import Reading, Script, Solving
 from causalprism.columns.conditions import condition_rows, usual_controls
 from causalprism.columns.experiment import Experiment, match_tables
 from causalprism.columns.names import aliases
@@ -163,7 +163,7 @@ class Inputs:
             complete_categories(found.observations(next(iter(found.mixed))))
         return found
 
-    def recipe(self) -> Recipe:
+    def script(self) -> Script:
         names = {role: table.name for role, table in self.tables.present.items()}
         # Uploads lose their folders, so two different files may come with one name.
         sources = [sheet.source for sheet in self.tables.sheets.values()]
@@ -173,4 +173,4 @@ class Inputs:
         if names["mixed"] == names.get("baseline") and not is_one_upload:
             names = {role: f"{role}/{name}" for role, name in names.items()}
         network = (self.sketch.file_name or DRAWN_NAME) if self.sketch.graph else None
-        return Recipe(network, names["mixed"], names.get("baseline"), self.reading, self.solving)
+        return Script(network, names["mixed"], names.get("baseline"), self.reading, self.solving)

@@ -22,19 +22,19 @@ class Outcome:
 
     def download(self, ending: str, condition: str = "") -> Download:
         """``report.html``, ``rows.csv``, ``targets.xlsx``, or one of the ``result_files``."""
-        recipe = self.inputs.recipe()
+        script = self.inputs.script()
         if ending == "report.html":
-            inputs = recipe.inputs()
-            if recipe.network and self.inputs.sketch.file_name is None:
+            inputs = script.inputs()
+            if script.network and self.inputs.sketch.file_name is None:
                 inputs["Network"] = "drawn in the app, and listed below"
-            data = mixture_report(self.results, inputs, recipe.settings()).encode()
+            data = mixture_report(self.results, inputs, script.settings()).encode()
         elif ending == "rows.csv":
             data = table_to_csv(rows_frame(self.results, self._experiment))
         elif ending == "targets.xlsx":
             data = table_to_xlsx(conditions_frame(self.results))
         else:
             data = result_files(self.results, condition)[ending].make()
-        return Download(file_name(PurePath(recipe.mixed).stem, f"-{ending}"), data)
+        return Download(file_name(PurePath(script.mixed).stem, f"-{ending}"), data)
 
     def files(self, condition: str) -> dict[str, str]:
         """The name of each table that can be downloaded, by the ending of its file."""

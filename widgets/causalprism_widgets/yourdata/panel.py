@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from causalprism.analysis.conditions import solve_conditions
-from causalprism.analysis.recipe import Reading, Solving
+from causalprism.analysis.script import Reading, Solving
 from causalprism.columns.experiment import model_nodes
 from causalprism.columns.roles import Depth, Levels
 from causalprism.errors import InputError
@@ -26,7 +26,7 @@ from causalprism_widgets.panel import trait
 from causalprism_widgets.rendering import render
 from causalprism_widgets.reports.mixture_graph import GraphView
 from causalprism_widgets.view import Download
-from causalprism_widgets.yourdata import drafts, samples, script
+from causalprism_widgets.yourdata import drafts, samples, shell
 from causalprism_widgets.yourdata.graph_actions import GraphActions, graph_file
 from causalprism_widgets.yourdata.inputs import Inputs, Sheet, Tables
 from causalprism_widgets.yourdata.matching import Matching
@@ -134,7 +134,7 @@ class YourData(GraphActions, TableActions):
             "yourdata/panel.html",
             panel=self,
             inputs=self.inputs,
-            script=script,
+            shell=shell,
             epsilon=self.inputs.solving.epsilon or EPSILON,
             graph_endings=",".join(NETWORK_SUFFIXES + GRAPH_SUFFIXES),
             table_endings=",".join(TABLE_SUFFIXES),
@@ -211,7 +211,7 @@ class YourData(GraphActions, TableActions):
         self.saving.start(lambda _: outcome.download(ending, condition), self.offer)
 
     def on_save_script(self) -> Download:
-        return Download("analysis.py", f"{self.scripted.recipe().python()}\n".encode())
+        return Download("analysis.py", f"{self.scripted.script().python()}\n".encode())
 
     def on_save_scripted_graph(self) -> Download:
         return graph_file(self.scripted.sketch)

@@ -1,0 +1,1 @@
+"""The impacts of events in a series: `adjusted` is the default method, and `paper` the paper's."""
