@@ -8,7 +8,6 @@ import pyarrow.compute as pc
 
 from causalprism.arrays import Floats
 from causalprism.formats.spelling import MISSING_WORDS
-from causalprism.formats.threads import each
 
 _EXPONENT = r"([eE][-+]?\d+)?"
 _WITH_POINT = rf"^[-+]?((\d+|[1-9]\d{{0,2}}(,\d{{3}})+)(\.\d*)?|\.\d+|(?i:inf(inity)?)){_EXPONENT}$"
@@ -89,9 +88,9 @@ def _plain_numbers(texts: Any, comma_is_decimal: bool) -> Floats:
 
 
 def _floats(texts: Any) -> Floats:
-    chunks = texts.chunks if isinstance(texts, pa.ChunkedArray) else [texts]
-    numbers = each(lambda chunk: pc.cast(chunk, pa.float64()), chunks, rows=len(texts))
-    return np.asarray(pa.chunked_array(numbers, pa.float64()).to_numpy())
+    # Arrow joins the pieces in memory that it already has, which numpy would ask the system for.
+    numbers = pa.chunked_array(pc.cast(texts, pa.float64())).combine_chunks()
+    return np.asarray(numbers.to_numpy(zero_copy_only=False))
 
 
 def _first(flags: Any) -> int:

@@ -75,10 +75,11 @@ class Table:
         A categorical column gives all its categories, in their order.
         """
         cells = self.cells(column).iloc[:rows]
+        is_long_text = isinstance(cells.dtype, pd.StringDtype) and len(cells) > 10 * _FIRST_ROWS
+        if is_long_text and (found := _few_short_texts(cells)):
+            return found
         if isinstance(cells.dtype, pd.CategoricalDtype):
             codes, values = cells.array.codes, cells.dtype.categories
-        elif isinstance(cells.dtype, pd.StringDtype) and len(cells) > 10 * _FIRST_ROWS:
-            return _distinct_texts(pa.array(cells))
         else:
             try:
                 codes, values = pd.factorize(cells)
@@ -121,17 +122,30 @@ class Table:
         return parse_numbers(texts, comma_is_decimal=self.separator == ";")
 
 
-def _distinct_texts(texts: Any) -> tuple[Integers, list[str]]:
-    """Looking cells up among the first rows' texts is quicker than building a dictionary."""
-    known = pc.unique(texts[:_FIRST_ROWS]).drop_null()
-    positions = pc.index_in(texts, known)
-    if not positions.null_count:
-        return positions.to_numpy(), known.to_pylist()
-    is_new = positions.is_null()
-    later, others = pd.arrays.ArrowStringArray(texts.filter(is_new)).factorize()
-    codes = positions.fill_null(-1).to_numpy().copy()
-    codes[np.asarray(is_new)] = np.where(later < 0, -1, later + len(known))
-    return codes, [*known.to_pylist(), *others.to_numpy()]
+def _few_short_texts(cells: pd.Series[Any]) -> tuple[Integers, list[str]] | None:
+    """``factorize`` at thrice the speed, if the first rows show every text and each is short."""
+    texts = pa.chunked_array(pa.array(cells)).cast(pa.large_string())
+    known = pc.unique(texts[:_FIRST_ROWS])
+    if len(known) > 20 or texts.null_count or (keys := _as_integers(known)) is None:
+        return None
+    found = []
+    for numbers in map(_as_integers, texts.chunks):
+        if numbers is None:
+            return None
+        found.append(sum((numbers == key) * np.int8(code) for code, key in enumerate(keys, 1)))
+    codes = np.concatenate(found) - 1
+    return (codes, known.to_pylist()) if codes.min() >= 0 else None
+
+
+def _as_integers(texts: Any) -> Any:
+    """Each text's bytes as one number, or None if some text has more than eight or a zero."""
+    starts = np.frombuffer(texts.buffers()[1], np.int64)[texts.offset :][: len(texts) + 1]
+    data = np.frombuffer(texts.buffers()[2], np.uint8)[starts[0] : starts[-1]]
+    spare_bits = 64 - 8 * np.diff(starts)
+    if spare_bits.min(initial=0) < 0 or not data.min(initial=1):
+        return None
+    windows = np.ndarray(len(data) + 1, "<i8", np.append(data, np.zeros(8, np.uint8)), strides=1)
+    return windows[starts[:-1] - starts[0]] << spare_bits
 
 
 def column_names(header: Sequence[object]) -> tuple[list[str], frozenset[str]]:
