@@ -262,3 +262,28 @@ def test_a_table_that_was_read_can_be_written_beside_its_neighbours(name, tmp_pa
     assert cells(cp.read_table(tmp_path / name)) == CELLS
     assert [draft.parent for draft in moved] == [tmp_path]  # so it inherits the folder's rights
     assert [path.name for path in tmp_path.iterdir()] == [name]
+
+
+@given(st.lists(st.text("ab é\0", max_size=9), min_size=1, max_size=5), st.sampled_from([0, 3000]))
+def test_a_long_column_keeps_each_rows_text(words, late):
+    written = [words[0]] * late + words * 11_000
+    halves = [pd.Series(part, dtype="string[pyarrow]") for part in (written[:77], written[77:])]
+    codes, texts = cp.read_table(pd.concat(halves)[1:].to_frame("A")).distinct("A")
+    assert np.array(texts, object)[codes].tolist() == written[1:]
+
+
+@pytest.mark.parametrize(
+    "units", ["minutes,grams", "s,kg", "(min),(mg/dL)", "Hours,beats per minute", ",grams"]
+)
+@pytest.mark.parametrize("expect", [(), ["dose"]])
+def test_a_row_of_units_is_neither_the_header_nor_data(units, expect):
+    text = f"time,dose\n{units}\n" + "".join(f"{n},{n}.5\n" for n in range(30))
+    table = cp.read_table(cp.Upload("rows.csv", text.encode()), expect=expect)
+    assert (table.columns, len(table), table.place(0)) == (("time", "dose"), 30, "line 3")
+    assert "units" in table.notes[0]
+
+
+@pytest.mark.parametrize("rows", ["time,dose\nticks,scoops", "start time,dose\nminutes,scoops"])
+def test_two_rows_that_could_each_be_the_header_are_refused(rows):
+    with pytest.raises(cp.InputError, match="could be the header"):
+        read(f"{rows}\n" + "1,2.5\n2,3.5\n" * 9)

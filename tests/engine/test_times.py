@@ -155,3 +155,30 @@ def test_readings_out_of_range_count_as_the_extremes():
 )
 def test_what_only_resembles_a_date_is_none(cells, kind):
     assert read_columns(cp.read_table(pd.DataFrame({"x": cells})))["x"].kind == kind
+
+
+@pytest.mark.parametrize(
+    ("freq", "parts"),
+    [
+        ("W-MON", {"year": "%G", "week": "%V"}),
+        ("MS", {"Month": "%m", "Year": "%Y"}),
+        ("MS", {"year": "%Y", "month": "%b"}),
+        ("D", {"year": "%Y", "month": "%m", "day": "%d"}),
+        ("95min", {"year": "%Y", "month": "%m", "day": "%d", "hour": "%H", "minute": "%M"}),
+    ],
+)
+@pytest.mark.parametrize("rows", [10, 200])
+@pytest.mark.parametrize("way", [1, -1])
+def test_the_parts_of_a_date_are_joined_across_new_year(freq, parts, rows, way):
+    times = pd.date_range(end="2021-01-01 03:00", periods=4, freq=freq, normalize=freq != "95min")
+    times = pd.date_range(times[0], periods=rows, freq=freq)[::way]
+    assert moments({name: times.strftime(code) for name, code in parts.items()}) == list(times)
+
+
+def test_weeks_that_run_on_need_no_year():
+    assert moments({"year": [2020, 2020, 2021], "week": [51, 52, 53]}) == [51, 52, 53]
+
+
+def test_parts_that_make_no_date_are_asked_about():
+    with pytest.raises(cp.InputError, match="'year' and 'week' seem to give the time"):
+        moments({"year": [2, 2, 3, 3], "week": [51, 52, 1, 2]})

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -11,8 +12,10 @@ from causalprism.columns.kinds import Column, read_column
 from causalprism.columns.names import find_name
 from causalprism.columns.times import DAY, HOUR, is_summer, kind_of_times, read_times
 from causalprism.errors import Answer, InputError, OptionNeededError
-from causalprism.formats.spelling import identifier
+from causalprism.formats.spelling import cell_text, identifier
 from causalprism.formats.tables.reading import Table, TableSource, read_table
+from causalprism.formats.threads import each
+from causalprism.phrases import listing
 
 Choice = str | Literal[False] | None
 """A column's name, None to have one chosen, or False for no such column."""
@@ -26,6 +29,15 @@ _TIME_WORD = re.compile(
 )
 _HOUR_NAME = re.compile(r"(h|hh|hr|hours?(ending|ofday|oftheday)?)([(\[].*)?")
 _SUBJECT_NAME = re.compile(r"id|(subject|patient|participant|person|user|session|animal)(id)?")
+_CALENDAR = ("year", "quarter", "month", "week", "day", "hour", "minute")
+_SPELLINGS = {
+    ("year", "month", "day", "hour", "minute"): "{} {} {} {}:{:0>2}",
+    ("year", "month", "day", "hour"): "{} {} {} {}:00",
+    ("year", "month", "day"): "{} {} {}",
+    ("year", "week"): "{} W{}",
+    ("year", "month"): "{} {}",
+    ("year", "quarter"): "{} Q{}",
+}
 _PACKED_DATE = r"(?:1[89]|2[012])\d\d(?:0[1-9]|1[012])(?:[0-3]\d(?:[012]\d(?:[0-5]\d){1,2})?)?"
 _LIKE_A_TIME = r"\D*(?:\d+\D+\d+.*|(?:19|20)\d\d\D*)"
 
@@ -56,7 +68,8 @@ def _is_named(pattern: re.Pattern[str], name: str) -> bool:
 
 def read_columns(table: Table) -> dict[str, Column]:
     """Every column. Its name settles whether spans, or numbers such as 20240131, are times."""
-    columns = {name: read_column(table, name) for name in table.columns}
+    read = each(partial(read_column, table), table.columns, rows=len(table))
+    columns = {column.name: column for column in read}
     for name, column in columns.items():
         is_named = _is_named(_TIME_NAME, name) or re.search("date|time|ymd", name.lower())
         if column.values.dtype.kind == "m" and not is_named:
@@ -69,7 +82,7 @@ def read_columns(table: Table) -> dict[str, Column]:
 
 
 def choose_time(columns: Mapping[str, Column], choice: Choice) -> tuple[str, ...]:
-    """No column, the time column, or a column of dates and one of times of day or hours."""
+    """No column, the time column, or those that give it together, such as a date and an hour."""
     if choice is False:
         return ()
     heads = {name: column.values.iloc[:10_000] for name, column in columns.items()}
@@ -82,6 +95,8 @@ def choose_time(columns: Mapping[str, Column], choice: Choice) -> tuple[str, ...
         name = max(candidates, key=lambda name: heads[name].nunique())
     else:
         return ()
+    if parts := _calendar_parts(columns, name, may_ask=choice is None):
+        return parts
     if name in clocks and len(dates) == 1 and not _has_clock(heads[dates[0]]):
         return dates[0], name
     hours = [n for n in columns if _is_named(_HOUR_NAME, n) and columns[n].kind == "number"]
@@ -92,6 +107,37 @@ def choose_time(columns: Mapping[str, Column], choice: Choice) -> tuple[str, ...
         apart = {n: (days + heads[n].astype(str)).nunique() for n in partners}
         return name, max(partners, key=lambda n: (apart[n], _is_named(_TIME_NAME, n)))
     return (name,)
+
+
+def _calendar_parts(columns: Mapping[str, Column], name: str, *, may_ask: bool) -> tuple[str, ...]:
+    """Columns such as year and week, if ``name`` is one and cannot order the rows alone."""
+    named = {identifier(n): n for n in columns if columns[n].kind in ("number", "category")}
+    parts = {unit: named[unit] for unit in _CALENDAR if unit in named}
+    if name not in parts.values() or len(parts) < 2:
+        return ()
+    rows = pd.DataFrame({n: columns[n].values.array for n in parts.values()}).drop_duplicates()
+    # With no year, months start again in January, so the file's own order counts too.
+    orders = [rows.sort_values([*rows]), *([] if "year" in parts else [rows, rows[::-1]])]
+    if columns[name].is_numeric and any((np.diff(one[name].dropna()) > 0).all() for one in orders):
+        return ()
+    units = next((u for u in _SPELLINGS if parts.keys() >= {*u} and u[-1] == [*parts][-1]), ())
+    if units and rows[parts["year"]].astype(str).str.match(r"[12]\d{3}\b").any():
+        return tuple(parts[unit] for unit in units)
+    if may_ask:
+        raise OptionNeededError(
+            f"The columns {listing(map(repr, parts.values()))} seem to give the time together. "
+            "Join them into one column of dates or of elapsed time.",
+            [Answer(f"Use {name} alone", "time", name), Answer("No time column", "time", False)],
+        )
+    return ()
+
+
+def _joined(columns: Sequence[Column], spelling: str) -> Column:
+    """The parts of each row's date as one text. A part that is blank is that of the row above."""
+    parts = [column.values.ffill().astype(object).map(cell_text) for column in columns]
+    texts = pd.Series(map(spelling.format, *parts), parts[0].index).str.replace("QQ", "Q")
+    name = " and ".join(column.name for column in columns)
+    return Column(name, "date", texts.where(columns[-1].values.notna()).rename(name))
 
 
 def _may_be_time(column: Column) -> bool:
@@ -169,6 +215,8 @@ def read_axis(
 def _times(
     columns: Sequence[Column], series: np.ndarray, day_first: bool | None, timezone: str | None
 ) -> pd.Series:
+    if spelling := _SPELLINGS.get(tuple(identifier(column.name) for column in columns)):
+        columns = [_joined(columns, spelling)]
     first = columns[0]
     if first.fault:
         raise InputError(first.fault)

@@ -14,6 +14,11 @@ HEAD_ROWS = 200
 _VALUE = "0"
 _TIME_OR_LIMIT = re.compile(r"[<>].*|(.*\W)?\d{1,4}([-/.]\d\d?[-/.]\d|:\d\d).*")
 _UNIT = re.compile(r"[(\[].*[)\]]|\S{0,4}[/%°]\S{0,3}")
+_UNIT_WORD = re.compile(
+    r"(?i)\b((milli|micro|centi|kilo)?(second|gram(me)?|met(er|re)|lit(er|re)|volt|watt|calorie)s"
+    r"|minutes|hours|days|weeks|months|years|units|degrees|celsius|percent|per|dollars|euros|pounds"
+    r"|(sec|min|hr|lb)s?|ms|[mkµu]g|[cmk]m|ml|mmol|mmhg|bpm|kcal|hz|usd|eur)\b"
+)
 
 Row = Sequence[str]
 
@@ -25,6 +30,8 @@ class Layout(NamedTuple):
     """The first row under the header."""
     title_rows: int
     """How many rows with text in them were passed over."""
+    units: str = ""
+    """The row of units between the header and the start, if there is one."""
 
 
 def find_layout(head: Sequence[Row], expect: Collection[str] = ()) -> Layout:
@@ -34,12 +41,12 @@ def find_layout(head: Sequence[Row], expect: Collection[str] = ()) -> Layout:
         raise InputError("The file holds no rows.")
     rows = [[cell.strip() for cell in head[place]] for place in places]
     wanted = {identifier(name) for name in expect}
-    for first, row in enumerate(rows[:30] if wanted else []):
-        if wanted <= {identifier(cell) for cell in row}:
-            return Layout(row, places[first] + 1, first)
-    first = _first_row(rows, places)
-    if _is_data(rows[first], rows[first + 1 :]):
+    named = [at for at, row in enumerate(rows[:30]) if wanted and wanted <= {*map(identifier, row)}]
+    first = named[0] if named else _first_row(rows, places)
+    if not named and _is_data(rows[first], rows[first + 1 :]):
         return Layout(None, places[first], first)
+    if rows[first + 2 :] and _are_units(rows[first + 1], rows[first + 2 :]):
+        return Layout(rows[first], places[first + 1] + 1, first, ", ".join(rows[first + 1]))
     return Layout(rows[first], places[first] + 1, first)
 
 
@@ -68,7 +75,25 @@ def _first_row(rows: list[list[str]], places: list[int]) -> int:
         is_plainly_header = len(fits) > 1 and (None in fits or len(rows) > 20)
         if not is_unlike or is_units or not (may_be_title or is_plainly_header):
             return index
+        if may_be_title or _VALUE in map(_shape, row) or len({*row}) < len(row):
+            continue
+        # Two full rows of words: a title over the header, or the header over its units.
+        if _are_units(following, rows[index + 2 :]):
+            return index
+        if _UNIT_WORD.search(" ".join(following)) or not re.search("[ :]", "".join(row)):
+            raise InputError(
+                f"Either {', '.join(row)[:60]!r} or {', '.join(following)[:60]!r} could be the "
+                "header. Remove the other row, or put units in brackets."
+            )
     return 0
+
+
+def _are_units(row: Row, below: Sequence[Row]) -> bool:
+    """Whether a row holds only units, each over a column of numbers or times."""
+    cells = [cell for cell in row[:50] if _shape(cell)]
+    units = [cell for cell in cells if _UNIT.fullmatch(cell) or _UNIT_WORD.search(cell)]
+    is_worded = all(len(cell) < 5 or cell in units for cell in cells)
+    return bool(units) and is_worded and _fits(row, below) == [None] * len(cells)
 
 
 def _shape(cell: str) -> str:

@@ -149,6 +149,8 @@ def _laid_out_table(
     frame.columns = pd.Index(names)
     if layout.title_rows:
         notes.append(f"passed over {plural(layout.title_rows, 'row')} of text above the table")
+    if layout.units:
+        notes.append(f"passed over the units under the header ({layout.units[:60]})")
     if not has_header:
         notes.append(
             "the first row is like the others, so there is no header; columns are named from 0"
