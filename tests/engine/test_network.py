@@ -14,7 +14,7 @@ from pgmpy.factors.discrete import TabularCPD
 from pgmpy.models import DiscreteBayesianNetwork
 
 import causalprism as cp
-from causalprism.formats.typed import parse_number, parse_whole_number
+from causalprism.formats.number_entry import parse_number, parse_whole_number
 from causalprism.problems import layout
 from causalprism.problems import network_edits as edits
 from causalprism.problems.pending_rows import read_row

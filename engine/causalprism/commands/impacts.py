@@ -169,7 +169,7 @@ def _pair(text: str) -> tuple[str, str]:
 
 def _cuts(text: str) -> tuple[str, tuple[float, ...]]:
     from causalprism.errors import InputError
-    from causalprism.formats.typed import parse_number
+    from causalprism.formats.number_entry import parse_number
 
     column, levels = _pair(text)
     try:

@@ -172,7 +172,7 @@ def _refuse_given(options: argparse.Namespace, names: tuple[str, ...], reason: s
 
 def _given(options: argparse.Namespace, names: tuple[str, ...]) -> dict[str, Any]:
     """The options that were typed, as values. The rest keep the engine's defaults."""
-    from causalprism.formats.typed import parse_number, parse_whole_number
+    from causalprism.formats.number_entry import parse_number, parse_whole_number
     from causalprism.study.plan import parse_whole_numbers
 
     parsers: dict[str, Callable[[str], object]] = {

@@ -10,7 +10,7 @@ import numpy as np
 
 from causalprism.arrays import Floats
 from causalprism.errors import InputError
-from causalprism.formats.typed import parse_number
+from causalprism.formats.number_entry import parse_number
 from causalprism.model.node import Node
 from causalprism.model.rounding import FLOAT_ERROR
 from causalprism.phrases import plural

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 
 from causalprism import limits
 from causalprism.errors import InputError
-from causalprism.formats.typed import parse_whole_number
+from causalprism.formats.number_entry import parse_whole_number
 from causalprism.mixtures.solve import METHODS, Method
 from causalprism.model.random_problems import FAMILIES, Family
 from causalprism.phrases import listing

@@ -8,7 +8,7 @@ import pandas as pd
 
 from causalprism.arrays import Floats, Integers
 from causalprism.errors import Answer, InputError, OptionNeededError
-from causalprism.formats.typed import parse_number
+from causalprism.formats.number_entry import parse_number
 from causalprism.phrases import plural
 from causalprism.timeseries.windows import read_span, span_text
 

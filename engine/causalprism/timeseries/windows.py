@@ -12,7 +12,7 @@ import pandas as pd
 
 from causalprism import limits
 from causalprism.errors import InputError
-from causalprism.formats.typed import parse_number
+from causalprism.formats.number_entry import parse_number
 from causalprism.phrases import plural
 
 Lag = int | str | timedelta

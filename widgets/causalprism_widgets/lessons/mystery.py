@@ -7,8 +7,8 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import parse_qsl
 
+from causalprism.formats.number_entry import parse_whole_number
 from causalprism.formats.sources import Upload
-from causalprism.formats.typed import parse_whole_number
 from causalprism.model.mixture import Mixture
 from causalprism.problems.problem import Problem
 from causalprism.problems.saved import problem_from_link, problem_to_link

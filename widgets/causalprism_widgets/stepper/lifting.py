@@ -6,7 +6,7 @@ from typing import Any
 from markupsafe import Markup
 
 from causalprism.errors import InputError
-from causalprism.formats.typed import parse_number, parse_whole_number
+from causalprism.formats.number_entry import parse_number, parse_whole_number
 from causalprism.mixtures.lifting.loop import Detour
 from causalprism.mixtures.lifting.steps import Finish, Lift, Start, Step
 from causalprism.mixtures.result import Result

@@ -1,7 +1,7 @@
 """Predict first: a student's guesses at each system's solution."""
 
 from causalprism.errors import InputError
-from causalprism.formats.typed import parse_number
+from causalprism.formats.number_entry import parse_number
 
 _CLOSE_ENOUGH = 0.005
 

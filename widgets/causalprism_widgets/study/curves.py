@@ -10,9 +10,9 @@ from markupsafe import Markup
 
 from causalprism import limits
 from causalprism.errors import InputError
+from causalprism.formats.number_entry import parse_whole_number
 from causalprism.formats.sources import Upload
 from causalprism.formats.tables.writing import table_to_csv
-from causalprism.formats.typed import parse_whole_number
 from causalprism.study.plan import StudyPlan, chosen, parse_whole_numbers
 from causalprism.study.result import StudyResult
 from causalprism.study.runs import METRICS

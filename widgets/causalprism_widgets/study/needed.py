@@ -7,8 +7,8 @@ from markupsafe import Markup
 
 from causalprism import limits
 from causalprism.errors import InputError
+from causalprism.formats.number_entry import parse_number
 from causalprism.formats.tables.writing import table_to_csv
-from causalprism.formats.typed import parse_number
 from causalprism.model.network import require_nodes
 from causalprism.study.needed import RowsNeeded, RowsQuestion, most_rows_within, rows_needed_runs
 from causalprism.study.plan import require_tolerance

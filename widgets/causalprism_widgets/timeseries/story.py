@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from causalprism.errors import InputError
-from causalprism.formats.typed import parse_number, parse_whole_number
+from causalprism.formats.number_entry import parse_number, parse_whole_number
 from causalprism.teaching.story import Story
 from causalprism_widgets import palette
 from causalprism_widgets.rendering import render

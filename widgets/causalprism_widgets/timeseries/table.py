@@ -5,7 +5,7 @@ from typing import Any
 
 from causalprism.analysis.question import first_question
 from causalprism.errors import InputError
-from causalprism.formats.typed import parse_number
+from causalprism.formats.number_entry import parse_number
 from causalprism.timeseries.events import Coding
 from causalprism.timeseries.summary import ColumnSummary, SeriesSummary
 from causalprism.timeseries.variable import Variable

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from causalprism.formats.typed import parse_number
+from causalprism.formats.number_entry import parse_number
 from causalprism.model.assumptions import exclusion_faults, positivity_faults
 from causalprism.model.network import require_nodes
 from causalprism.problems import mixture_edits as edits

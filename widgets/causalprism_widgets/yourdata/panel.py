@@ -10,9 +10,9 @@ from causalprism.analysis.script import Reading, Solving
 from causalprism.columns.experiment import model_nodes
 from causalprism.columns.roles import Depth, Levels
 from causalprism.errors import InputError
+from causalprism.formats.number_entry import parse_number
 from causalprism.formats.sources import Source, Upload
 from causalprism.formats.tables.reading import TABLE_SUFFIXES, TableSource
-from causalprism.formats.typed import parse_number
 from causalprism.mixtures.lifting.finite import EPSILON
 from causalprism.mixtures.result import Result
 from causalprism.model.graphs import Graph
