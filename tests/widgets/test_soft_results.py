@@ -176,6 +176,7 @@ def test_with_no_graph_one_is_learned_scripted_and_can_be_adopted(tmp_path, monk
     assert len(drawn(page(panel))["edges"]) == len(result.graph.edges) >= 6
 
     panel.act("pane", value="script")
+    assert "save_scripted_graph" not in panel.html
     command, python = (code.text for code in page(panel).select("pre"))
     assert all(
         part in command for part in ("disentangle mixed.csv", "--covariate age", "--no-depth")

@@ -8,8 +8,8 @@ from .impacts import overlaps as overlaps
 from .profiles import changed_nodes as changed_nodes
 from .responses import responses as responses
 from .series import series_with_windows as series_with_windows
+from .shares import condition_shares as condition_shares
+from .shares import node_shares as node_shares
 from .study import rows_curve as rows_curve
 from .study import study_curve as study_curve
-from .targets import condition_shares as condition_shares
-from .targets import node_shares as node_shares
 from .targets import target_matrix as target_matrix

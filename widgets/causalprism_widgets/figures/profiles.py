@@ -13,8 +13,8 @@ from causalprism.mixtures.likelihood.reporting.profiles import Profile
 from causalprism.mixtures.result import Result
 from causalprism.phrases import listing
 from causalprism_widgets import numerals, palette
+from causalprism_widgets.figures.bars import percent, sentence
 from causalprism_widgets.figures.style import HIDDEN_AXIS, Figure, Trace, figure, label, scatter
-from causalprism_widgets.figures.targets import percent, sentence
 from causalprism_widgets.palette import Colours
 
 _MOST_TARGETS = 4

@@ -1,38 +1,37 @@
-"""What a disentangled mixture says: which targets, with what weight, and which nodes change."""
+"""The targets of a disentangled mixture: what each does to each node, and its weight."""
 
 import itertools
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Mapping
 
 from causalprism.mixtures.result import Result
 from causalprism.model.changes import Change, effect_on
 from causalprism.model.graphs import topological_order
-from causalprism.model.mixture import Mixture, Target
+from causalprism.model.mixture import Target
 from causalprism.phrases import listing
 from causalprism_widgets import palette
+from causalprism_widgets.figures.bars import (
+    MOST_COLUMNS,
+    MOST_ROWS,
+    NAME_TICKS,
+    percent,
+    row_axis,
+    row_bars,
+    row_height,
+    share_axis,
+    totals,
+)
 from causalprism_widgets.figures.style import (
-    HIDDEN_AXIS,
     Figure,
     Trace,
     category_axis,
     figure,
     label,
-    scatter,
 )
 from causalprism_widgets.palette import Colours
 
-MOST_ROWS = 60
-_MOST_COLUMNS = 24
 # A small network is shown whole, since the nodes that nothing sets are part of the answer.
 _WHOLE_NETWORK = 8
 GLYPHS = {"raised": "▲", "lowered": "▼", "changed": "◆"}
-_NAMES = {"fixedrange": True, "showline": False, "ticks": "", "tickfont": {"color": palette.INK}}
-_NOTE = {"xref": "paper", "yref": "paper", "showarrow": False}
-
-
-def percent(share: float) -> str:
-    """``45.2%``. A share that is small, but not nothing, never reads as 0."""
-    return "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}".replace("100.0", "100")
 
 
 def heaviest_first(result: Result) -> list[int]:
@@ -65,7 +64,7 @@ def target_matrix(result: Result, colours: Colours | None = None) -> Figure:
             *_cells([target for target, _ in shown], nodes, colours),
             *_weights(shown, bounds, colours),
         ],
-        height=top + 46 + _row_height(len(shown)) * len(shown),
+        height=top + 46 + row_height(len(shown)) * len(shown),
         margin={"t": top, "b": 46},
         barmode="overlay",
         showlegend=False,
@@ -75,101 +74,11 @@ def target_matrix(result: Result, colours: Colours | None = None) -> Figure:
             range=[-0.5, len(heads) - 0.5],
             side="top",
             tickangle=-90 if is_upright else 0,
-            **_NAMES,
+            **NAME_TICKS,
         ),
-        xaxis2=_share_axis(caption, reach * 1.28, domain=[split, 1], anchor="y"),
-        yaxis=_row_axis(ticks, len(shown)),
+        xaxis2=share_axis(caption, reach * 1.28, domain=[split, 1], anchor="y"),
+        yaxis=row_axis(ticks, len(shown)),
     )
-
-
-def node_shares(result: Result, colours: Colours | None = None, *, most: int = MOST_ROWS) -> Figure:
-    """The share of rows in which each node was set, raised or lowered, split by target."""
-    colours = colours or Colours.of_mixtures([result.mixture])
-    shares = _shares(result.mixture)
-    kept = shares[:most]
-    if not kept:
-        return sentence("No node was changed in any row.")
-    rows = {pair: row for row, (pair, _) in enumerate(kept)}
-    filled = [0.0] * len(rows)
-    pieces = []
-    for target, weight in sorted(result.mixture, key=lambda component: -component[1]):
-        for row in (rows[pair] for pair in Mixture([(target, 1)]).shares() if pair in rows):
-            pieces.append((row, filled[row], weight, target))
-            filled[row] += weight
-    bars = _bars(
-        [piece[:3] for piece in pieces],
-        [colours(target) for *_, target in pieces],
-        hovertext=[f"{label(t, 90)}<br>{label(percent(weight))}" for *_, weight, t in pieces],
-    )
-    caption = "share of rows" + f": the {len(kept)} largest of {len(shares):,}" * (kept != shares)
-    return figure(
-        [bars, _totals(filled, filled)],
-        height=54 + _row_height(len(rows)) * len(rows),
-        margin={"b": 46},
-        showlegend=False,
-        xaxis=_share_axis(caption, filled[0] * 1.2),
-        yaxis=_row_axis((_pair(n, s, 20, 12) for n, s in rows), len(rows)),
-    )
-
-
-def condition_shares(results: Mapping[str, Result]) -> Figure:
-    """For each condition, the share of its rows in which each node was set, raised or lowered."""
-    most_hit = set(sorted(results, key=lambda name: results[name].mixture.weight({}))[:MOST_ROWS])
-    shares = {name: results[name].mixture.shares() for name in results if name in most_hit}
-    peaks: dict[tuple[str, str], float] = {}
-    for own in shares.values():
-        peaks |= {pair: max(share, peaks.get(pair, 0)) for pair, share in own.items()}
-    if not peaks:
-        return sentence("No node was changed in any condition.")
-    rank = {
-        name: place
-        for place, name in enumerate(topological_order(next(iter(results.values())).graph))
-    }
-    # The leading changes come first, lest one condition's many nodes take every column.
-    leading = {next(iter(own), None) for own in shares.values()}
-    largest = sorted(peaks, key=lambda pair: (pair not in leading, -peaks[pair]))[:_MOST_COLUMNS]
-    pairs = sorted(largest, key=lambda pair: (rank[pair[0]], pair[1]))
-    grid = [[own.get(pair, 0.0) for pair in pairs] for own in shares.values()]
-    heads = [_pair(node, state, 14, 8) for node, state in pairs]
-    longest = min(25, max(map(len, heads)))
-    is_upright = len(heads) * longest > 100
-    cells = {
-        "type": "heatmap",
-        "z": grid,
-        "zmin": 0,
-        "zmax": 1,
-        "xgap": 2,
-        "ygap": 2,
-        "colorscale": [[0, palette.PAGE], [1, palette.ACCENT]],
-        "showscale": False,
-        "text": [[f"{share:.0%}" if share >= 0.005 else "" for share in row] for row in grid],
-        "texttemplate": "%{text}",
-        "textfont": {"size": 11},
-        "hoverinfo": "text",
-        "hovertext": [
-            [
-                f"{label(name, 60)}<br>{head}: {label(percent(share))}"
-                for head, share in zip(heads, row, strict=True)
-            ]
-            for name, row in zip(shares, grid, strict=True)
-        ],
-    }
-    cut = [f"the {len(shares)} most hit of {len(results):,}"] * (len(results) > len(shares))
-    cut += [f"the {len(pairs)} largest of {len(peaks):,} columns"] * (len(peaks) > len(pairs))
-    note = {"text": f"Showing {', and '.join(cut)}.", "x": 1, "y": 0, "yanchor": "top", **_NOTE}
-    top = 16 + 7 * longest if is_upright else 28
-    return figure(
-        [cells],
-        height=top + 22 + _row_height(len(shares)) * len(shares),
-        margin={"t": top, "b": 22},
-        annotations=[note] if cut else [],
-        xaxis=category_axis(heads, side="top", tickangle=-90 if is_upright else 0, **_NAMES),
-        yaxis=_row_axis((label(name, 28) for name in shares), len(shares)),
-    )
-
-
-def _shares(mixture: Mixture) -> list[tuple[tuple[str, str], float]]:
-    return sorted(mixture.shares().items(), key=lambda item: -item[1])
 
 
 def _columns(order: tuple[str, ...], shown: list[tuple[Target, float]]) -> list[str]:
@@ -180,7 +89,7 @@ def _columns(order: tuple[str, ...], shown: list[tuple[Target, float]]) -> list[
     # A size needs a wider cell than a state does, so further soft changes get few columns.
     ranked = itertools.chain(*itertools.zip_longest(*(target for target, _ in shown)))
     further = [node for node in dict.fromkeys(ranked) if node and node not in used]
-    kept = [*used, *further[: max(0, _WHOLE_NETWORK - len(used))]][:_MOST_COLUMNS] or list(
+    kept = [*used, *further[: max(0, _WHOLE_NETWORK - len(used))]][:MOST_COLUMNS] or list(
         order[:_WHOLE_NETWORK]
     )
     return [node for node in order if node in kept]
@@ -189,12 +98,6 @@ def _columns(order: tuple[str, ...], shown: list[tuple[Target, float]]) -> list[
 def short_name(target: Target) -> str:
     """A long soft target is named by what leads, so that an axis cuts no number in half."""
     return str(target) if target.is_hard else target.brief()
-
-
-def _pair(node: str, state: str, *longest: int) -> str:
-    """``Kinase = off``, or ``Mek lowered``."""
-    joint = " " if isinstance(state, Change) else " = "
-    return joint.join(map(label, (node, state), longest))
 
 
 def _effects(values: Mapping[str, str]) -> str:
@@ -220,8 +123,8 @@ def _cells(targets: list[Target], nodes: list[str], colours: Colours) -> list[Tr
     letters = max(3, min(12, 56 // columns))  # plotly would shrink a longer state past reading
     fills = [colours(targets[row]) for row, *_ in cells]
     return [
-        _bars(blanks, palette.PAGE, width=0.86, hoverinfo="skip"),
-        _bars(
+        row_bars(blanks, palette.PAGE, width=0.86, hoverinfo="skip"),
+        row_bars(
             [(row, column - 0.46, 0.92) for row, column, *_ in cells],
             fills,
             width=0.86,
@@ -240,14 +143,14 @@ def _weights(
 ) -> list[Trace]:
     weights = [weight for _, weight in shown]
     notes = [f"{label(target, 90)}<br>{label(percent(weight))}" for target, weight in shown]
-    bars = _bars(
+    bars = row_bars(
         [(row, 0, weight) for row, weight in enumerate(weights)],
         [colours(target) for target, _ in shown],
         hovertext=notes,
         xaxis="x2",
     )
     if bounds is None:
-        return [bars, _totals(weights, weights) | {"xaxis": "x2"}]
+        return [bars, totals(weights, weights) | {"xaxis": "x2"}]
     lows, highs = zip(*bounds, strict=True)
     bars["hovertext"] = [
         f"{note} ({label(percent(low))} to {label(percent(high))})"
@@ -260,45 +163,4 @@ def _weights(
         "thickness": 1.3,
         "width": 3,
     }
-    return [bars, _totals(highs, weights) | {"xaxis": "x2"}]
-
-
-def _bars(spans: list[tuple[int, float, float]], colour: str | list[str], **more: Any) -> Trace:
-    """``spans`` holds the row, start and length of each bar."""
-    return {
-        "type": "bar",
-        "orientation": "h",
-        "y": [row for row, _, _ in spans],
-        "base": [start for _, start, _ in spans],
-        "x": [length for _, _, length in spans],
-        "width": 0.64,
-        "marker": {"color": colour, "line": {"color": "white", "width": 0.5}},
-        "hoverinfo": "text",
-        **more,
-    }
-
-
-def _totals(ends: Iterable[float], shares: list[float]) -> Trace:
-    texts = [f" {label(percent(share))}" for share in shares]
-    look = {"textposition": "middle right", "textfont": {"color": palette.INK}, "cliponaxis": False}
-    return scatter(ends, range(len(texts)), "text", text=texts, **look)
-
-
-def _share_axis(title: str, reach: float, **more: Any) -> dict[str, Any]:
-    step = next(step for step in (0.001, 0.005, 0.02, 0.05, 0.1, 0.25, 0.5) if reach <= 5.2 * step)
-    ticks = [step * place for place in range(6) if step * place <= 1]
-    look = {"tickvals": ticks, "tickformat": ".1~%", "tickangle": 0, "fixedrange": True}
-    return {"title": {"text": title}, "range": [0, reach], **look, **more}
-
-
-def _row_axis(labels: Iterable[str], rows: int) -> Mapping[str, Any]:
-    return category_axis(labels, range=[rows - 0.5, -0.5], **_NAMES)
-
-
-def _row_height(rows: int) -> int:
-    return 30 if rows <= 8 else 24 if rows <= 20 else 19
-
-
-def sentence(text: str) -> Figure:
-    note = {"text": text, **_NOTE}
-    return figure([], height=90, xaxis=HIDDEN_AXIS, yaxis=HIDDEN_AXIS, annotations=[note])
+    return [bars, totals(highs, weights) | {"xaxis": "x2"}]

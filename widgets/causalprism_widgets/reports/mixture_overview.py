@@ -11,7 +11,8 @@ from causalprism.model.changes import Change, effect_on
 from causalprism.model.graphs import topological_order
 from causalprism.phrases import listing, plural
 from causalprism_widgets import numerals
-from causalprism_widgets.figures.targets import GLYPHS, percent
+from causalprism_widgets.figures.bars import percent
+from causalprism_widgets.figures.targets import GLYPHS
 from causalprism_widgets.palette import Colours
 from causalprism_widgets.reports.mixture_words import heaviest_targets, is_rough, leading_targets
 

@@ -12,9 +12,9 @@ from causalprism.mixtures.result import Result
 from causalprism.model.mixture import Target
 from causalprism.phrases import plural
 from causalprism_widgets import palette
-from causalprism_widgets.figures import profiles, targets
+from causalprism_widgets.figures import profiles, shares, targets
+from causalprism_widgets.figures.bars import MOST_ROWS, percent
 from causalprism_widgets.figures.style import Figure
-from causalprism_widgets.figures.targets import percent
 from causalprism_widgets.palette import Colours
 from causalprism_widgets.reports import mixture_overview as overview
 from causalprism_widgets.reports import mixture_words as words
@@ -60,8 +60,8 @@ class ResultView:
     def shares(self) -> Figure | None:
         """It adds to the table only where several targets could share a node."""
         found = words.heaviest_targets(self.result)
-        most = targets.MOST_ROWS if all(one.is_hard for one in found) else _MOST_SOFT_SHARES
-        return targets.node_shares(self.result, self._colours, most=most) if found[1:] else None
+        most = MOST_ROWS if all(one.is_hard for one in found) else _MOST_SOFT_SHARES
+        return shares.node_shares(self.result, self._colours, most=most) if found[1:] else None
 
     @cached_property
     def profiles(self) -> dict[str, Figure]:

@@ -9,7 +9,7 @@ from causalprism.model.changes import Change
 from causalprism.model.mixture import Target
 from causalprism.phrases import listing, plural
 from causalprism_widgets import numerals
-from causalprism_widgets.figures.targets import percent
+from causalprism_widgets.figures.bars import percent
 
 _WIDE = 0.2
 """An interval that is wider than this is stated in the place of its estimate."""
