@@ -43,6 +43,11 @@ class Cells:
     def texts(self) -> list[str]:
         return self._distinct[1]
 
+    @property
+    def uses(self) -> Integers:
+        """How many rows hold each of the ``texts``."""
+        return np.bincount(self.positions + 1, minlength=len(self.texts) + 1)[1:]
+
     @cached_property
     def first_texts(self) -> list[str]:
         """The different values of the first rows, which settle most questions about a column."""

@@ -63,11 +63,9 @@ def read_column(table: Table, name: str) -> Column:
 
 def _has_strays(cells: Cells) -> bool:
     """Whether words among a few numbers are too rare to be states such as 1, 2 and 3+."""
-    counts = np.bincount(cells.positions + 1, minlength=len(cells.texts) + 1)[1:1001]
-    numbers = counts[[number(text) is not None for text in cells.texts[:1000]]].sum()
-    return bool(
-        numbers > 0.99 * counts[[not is_missing(text) for text in cells.texts[:1000]]].sum()
-    )
+    uses = dict(zip(cells.texts[:1000], cells.uses, strict=False))
+    numbers = sum(count for text, count in uses.items() if number(text) is not None)
+    return bool(numbers > 0.99 * sum(count for text, count in uses.items() if not is_missing(text)))
 
 
 def _numbers(series: pd.Series, numbers: np.ndarray, is_numeric: bool, note: str = "") -> Column:

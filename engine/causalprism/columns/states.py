@@ -78,8 +78,7 @@ def _usual_spelling(group: list[str], columns: Sequence[Cells]) -> str:
         return min((re.sub(r"(?<=\d)[.,]0{1,2}$", "", text) for text in group), key=len)
     uses: Counter[str] = Counter()
     for cells in columns if group[1:] else ():
-        counts = np.bincount(cells.positions + 1, minlength=len(cells.texts) + 1)[1:]
-        for text, count in zip(cells.texts, counts, strict=True):
+        for text, count in zip(cells.texts, cells.uses, strict=True):
             uses[text.strip()] += count
     return max(group, key=uses.__getitem__)
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection
 
 import numpy as np
+import pandas as pd
 
 from causalprism import limits
 from causalprism.columns.cells import Cells
@@ -65,7 +66,5 @@ def is_identifier(cells: Cells) -> bool:
         return False
     # Whole numbers that were measured would fall now and then, and in a narrow range repeat.
     numbers = cells.numbers.astype(float)
-    is_crowded = len(numbers) ** 2 > 24 * np.ptp(numbers) and len(np.unique(numbers)) == len(
-        numbers
-    )
+    is_crowded = len(numbers) ** 2 > 24 * np.ptp(numbers) and pd.Index(numbers).is_unique
     return bool(is_crowded or (np.diff(numbers) > 0).all())

@@ -26,31 +26,13 @@ from causalprism.model.network import Network
 from causalprism.model.node import distinct_names
 from causalprism.phrases import listing
 
-NETWORK_SUFFIXES = (".bif", ".xmlbif", ".bifxml", ".xml", ".net", ".xdsl", ".json")
-GRAPH_SUFFIXES = (
-    ".dagitty",
-    ".dag",
-    ".dot",
-    ".gv",
-    ".gml",
-    ".graphml",
-    ".txt",
-    ".csv",
-    ".tsv",
-    ".xlsx",
-)
-
 
 def read_model(source: Source) -> Network | Graph:
     """Whichever a file holds: a network with its CPDs, or a graph alone."""
     file = load(source)
-    if is_binary_table(file.data):
-        table = read_table(source)
-        with naming(file.name):
-            return _checked(graph_from_edge_rows(table.text_rows()))
+    rows = read_table(source).text_rows() if is_binary_table(file.data) else None
     with naming(file.name):
-        text = decoded(file.data)
-        model = _reader(file, text)(text)
+        model = graph_from_edge_rows(rows) if rows else _from_text(file)
         return model if isinstance(model, Network) else _checked(model)
 
 
@@ -73,11 +55,10 @@ def read_graph(source: Source) -> Graph:
 
 def network_text(model: Network | Graph, suffix: str) -> str:
     """The content of a file that ends in ``suffix``, such as ``.bif``."""
-    if suffix in (".dagitty", ".dag", ".txt"):
-        return graph_to_dagitty(model.graph if isinstance(model, Network) else _checked(model))
-    if suffix == ".csv":
+    if suffix in (".dagitty", ".dag", ".txt", ".csv"):
         graph = model.graph if isinstance(model, Network) else _checked(model)
-        return table_to_csv(edge_table(graph)).decode()
+        is_table = suffix == ".csv"
+        return table_to_csv(edge_table(graph)).decode() if is_table else graph_to_dagitty(graph)
     if suffix not in _WRITERS:
         known = listing([*_WRITERS, ".dagitty", ".csv"])
         raise InputError(f"The ending {suffix!r} names no format to write; those are {known}.")
@@ -130,15 +111,16 @@ _FORMATS: list[tuple[_Reader, str, tuple[str, ...]]] = [
     (graph_from_gml, r"((creator|version)\b.*\s*)*+graph\s*\[", (".gml",)),
     (graph_from_dot, r"(strict\s+)?(di)?graph\b[^{\r\n]*+\s*+\{", (".dot", ".gv")),
 ]
+_PLAIN_SUFFIXES = (".dag", ".txt", ".csv", ".tsv", ".xlsx")
+MODEL_SUFFIXES = (*(suffix for *_, own in _FORMATS for suffix in own), *_PLAIN_SUFFIXES)
 
 
-def _reader(file: Upload, text: str) -> _Reader:
-    """The reader for how the text starts or, failing that, for how its name ends."""
-    for reader, start, _ in _FORMATS:
-        if re.match(_COMMENTS + start, text, re.IGNORECASE):
-            return reader
-    named = (reader for reader, _, suffixes in _FORMATS if file.suffix in suffixes)
-    return next(named, graph_from_edge_text)
+def _from_text(file: Upload) -> Network | Graph:
+    """Read by how the text starts or, failing that, by how its name ends."""
+    text = decoded(file.data)
+    readers = [read for read, start, _ in _FORMATS if re.match(_COMMENTS + start, text, re.I)]
+    readers += [read for read, _, suffixes in _FORMATS if file.suffix in suffixes]
+    return [*readers, graph_from_edge_text][0](text)
 
 
 def _checked(graph: Graph) -> Graph:

@@ -13,7 +13,7 @@ from causalprism.model.random_problems import random_mixture, random_network
 from causalprism.phrases import listing, plural
 from causalprism.problems.examples import EXAMPLES, example
 from causalprism.problems.files import problem_text, read_problem
-from causalprism.problems.network_files import GRAPH_SUFFIXES, NETWORK_SUFFIXES
+from causalprism.problems.network_files import MODEL_SUFFIXES
 from causalprism.problems.pending_rows import Cells, PendingRows
 from causalprism.problems.problem import Problem
 from causalprism.problems.saved import problem_from_link, problem_to_link
@@ -44,7 +44,7 @@ class Toolbar(ProblemPanel, KeepingView[Problem]):
             "workbench/toolbar.html",
             toolbar=self,
             examples=self._examples,
-            accept=",".join(NETWORK_SUFFIXES + GRAPH_SUFFIXES + (".gz",)),
+            accept=",".join([*MODEL_SUFFIXES, ".gz"]),
         )
 
     def draft(self) -> Draft:

@@ -17,7 +17,7 @@ from causalprism.mixtures.lifting.finite import EPSILON
 from causalprism.mixtures.result import Result
 from causalprism.model.graphs import Graph
 from causalprism.model.network import Network
-from causalprism.problems.network_files import GRAPH_SUFFIXES, NETWORK_SUFFIXES, read_model
+from causalprism.problems.network_files import MODEL_SUFFIXES, read_model
 from causalprism.problems.sketch import Sketch
 from causalprism.progress import Progress
 from causalprism_widgets.jobs import Job
@@ -136,7 +136,7 @@ class YourData(GraphActions, TableActions):
             inputs=self.inputs,
             shell=shell,
             epsilon=self.inputs.solving.epsilon or EPSILON,
-            graph_endings=",".join(NETWORK_SUFFIXES + GRAPH_SUFFIXES),
+            graph_endings=",".join(MODEL_SUFFIXES),
             table_endings=",".join(TABLE_SUFFIXES),
         )
 
