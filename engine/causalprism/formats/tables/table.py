@@ -100,6 +100,11 @@ class Table:
         rows = [self.columns, *body] if self.has_header else body
         return [(line, [cell_text(cell) for cell in row]) for line, row in enumerate(rows, 1)]
 
+    def head(self, rows: int, columns: int) -> list[tuple[object, Sequence[str]]]:
+        """The place and the text of the first cells of each of the first rows."""
+        corner = Table("", self.frame.iloc[:rows, :columns], has_header=False)
+        return [(self.frame.index[line - 1], cells) for line, cells in corner.text_rows()]
+
     def take(self, positions: Integers | slice) -> Table:
         """Some of the rows, which keep their places."""
         return replace(self, frame=self.frame.iloc[positions])
