@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from causalprism.mixtures.likelihood.mechanisms.tables import Tables
 
 _MOSTLY = 0.7
+_WELL_SEEN = 30
 _JITTERS = (0.0, 0.5, 1.5)
 _MISFIT = 3.0
 """In standard errors. A node that fits better than this is offered no soft change."""
@@ -123,6 +124,13 @@ class Holding:
         is_far = (by_state > 2 * _MISFIT**2) | (
             by_cell > freedom + _MISFIT * np.sqrt(2 * freedom) + 10
         )
+        if any(not change.how for change in self.changes.values()):
+            # Below a do(), the rows may be where the baseline says too little to be departed from.
+            seen = (cells.totals(tables.baseline) - tables.unseen_totals[cells.setting])[used]
+            is_far &= (
+                np.bincount(node, self.tally[used] * (seen > _WELL_SEEN), size)
+                > _MOSTLY * self.held.sum()
+            )
         is_far[[cells.place[n] for n, c in self.changes.items() if not c.how] + [-1]] = False
         return np.asarray(is_far)
 

@@ -10,6 +10,8 @@ from causalprism.arrays import Floats
 from causalprism.mixtures.likelihood.fit import Fit
 from causalprism.mixtures.likelihood.mechanisms import dirichlet
 from causalprism.mixtures.likelihood.mechanisms.family import EMPTY
+from causalprism.mixtures.likelihood.objective import Prices
+from causalprism.mixtures.likelihood.searching.polish import PLAUSIBLE
 from causalprism.mixtures.likelihood.weights import Quadratic
 
 _LIGHT_LEVEL = 0.01
@@ -24,15 +26,36 @@ class Rival(NamedTuple):
     """The place of the target whose share is in doubt."""
 
 
-def rivals(fit: Fit, near_misses: Sequence[Fit], model: Quadratic) -> list[Rival]:
-    # A target just under the threshold leaves its weight to its neighbours.
-    moved = (np.array([one.mixture.get(t, 0.0) for t in fit.targets]) for one in near_misses)
+def rivals(fit: Fit, near_misses: Sequence[Fit], model: Quadratic, prices: Prices) -> list[Rival]:
     return [
-        *(Rival(weights, "near miss") for weights in moved),
+        *(_near_miss(fit, one) for one in near_misses),
+        *_narrow_wins(fit, model, prices),
         *_trade_offs(fit),
         *_escapers(fit, model),
         *_light_targets(fit),
     ]
+
+
+def _near_miss(fit: Fit, other: Fit) -> Rival:
+    """A target just under the threshold leaves its weight to its neighbours.
+
+    Chance may have held it under, so the rival gives it one standard error more than its fit does.
+    """
+    moved = np.array([other.mixture.get(target, 0.0) for target in fit.targets]) - fit.weights
+    errors = np.sqrt(2 * max(other.evidence - fit.evidence, 0.5))
+    return Rival(np.maximum(fit.weights + moved * (1 + 1 / errors), 0), "near miss")
+
+
+def _narrow_wins(fit: Fit, model: Quadratic, prices: Prices) -> Iterator[Rival]:
+    """A target just over the threshold was helped there by chance, and may not be there at all."""
+    size = len(fit.targets)
+    own = Quadratic(fit.weights, np.zeros(size), model.curvature[:size, :size])
+    variances = own.covariance(list(range(size))).diagonal()
+    for place, (target, weight) in enumerate(fit.mixture.items()):
+        bar = prices.least(target, fit.targets) + PLAUSIBLE
+        if target and size > 1 and 0 < weight**2 / (2 * variances[place]) < bar:
+            weights = own.best([other for other in range(size) if other != place])[0]
+            yield Rival(weights / (weights.sum() + 1e-300), "near miss")
 
 
 def _trade_offs(fit: Fit) -> Iterator[Rival]:

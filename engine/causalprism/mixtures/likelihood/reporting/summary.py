@@ -34,7 +34,7 @@ def summary(observations: Observations, mixed: Distinct, answer: Answer) -> Esti
     posterior = np.array([held[list(one.members)].sum(axis=0) for one in found])
     targets = [target_of(one, variables) for one in found]
     weights = [min(fit.weights[list(one.members)].sum(), 1.0) for one in found]
-    others = rivals(fit, answer.near_misses, answer.model)
+    others = rivals(fit, answer.near_misses, answer.model, answer.baseline.prices(fit.sample.total))
     hit, untouched = (
         [k for one in found if bool(one.sizes) is side for k in one.members]
         for side in (True, False)

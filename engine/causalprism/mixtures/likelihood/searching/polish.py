@@ -33,8 +33,8 @@ _MOST_TRIALS = 4
 _MOST_ROUNDS = 8
 _NEAR_MISS = 2.0
 _RIDGE = 10
-_PLAUSIBLE = 4.0
-"""In nats: odds of about 1 to 50."""
+PLAUSIBLE = 5.0
+"""In nats: odds of about 1 to 150."""
 
 
 class Polished(NamedTuple):
@@ -57,7 +57,7 @@ def polished(fit: Fit, prices: Prices, start: Mechanisms | None = None) -> Polis
             if set(best.targets) != set(fit.targets) and prices.merit(best) > prices.merit(fit):
                 fit = best.settled(within=0.02)
                 break
-            is_plausible = prices.merit(trial) > prices.merit(fit) - _PLAUSIBLE
+            is_plausible = prices.merit(trial) > prices.merit(fit) - PLAUSIBLE
             if is_plausible and prices.breaches(trial.targets) <= prices.breaches(fit.targets):
                 near_misses.append(trial)
         else:
@@ -87,7 +87,7 @@ def _trials(
     hopes = {}
     for index in np.flatnonzero(gains > 0.3).tolist():
         staying = compress(fit.targets, steps[index, :size] > -0.75 * fit.weights)
-        if (hope := gains[index] + price - prices.total([*staying, others[index]])) > -_PLAUSIBLE:
+        if (hope := gains[index] + price - prices.total([*staying, others[index]])) > -PLAUSIBLE:
             hopes[index] = hope
     for index in heapq.nlargest(_MOST_TRIALS, hopes, hopes.__getitem__):
         weights = model.weights + 0.9 * steps[index]
