@@ -34,15 +34,6 @@ UNEQUAL = [(4, 100), (6, 40), (8, 30), (12, 20)]  # nodes, problems
 SMALL_BASELINE = 500
 UNPERTURBED = [(4, 14), (12, 10), (12, 14)]
 MOST_LIFTINGS = 20
-SACHS_BASELINE = [2, 7, 9]
-SACHS_INTENDED = {
-    1: ("PKA", "3"),
-    3: ("Akt", "1"),
-    4: ("PKC", "1"),
-    5: ("PIP2", "1"),
-    6: ("Mek", "1"),
-    8: ("PKC", "3"),
-}
 
 
 def problems(
@@ -145,34 +136,6 @@ def unperturbed(options: argparse.Namespace) -> None:
     print_table("Unperturbed rows: share of runs", lines)
 
 
-def sachs(options: argparse.Namespace) -> None:
-    if not has_public_data("the Sachs cells"):
-        return
-    graph = cp.read_network(PUBLIC_DATA / "networks" / "sachs.bif").graph
-    cells = pd.read_csv(PUBLIC_DATA / "sachs" / "sachs.2005.discrete.txt", sep="\t")
-    cells.columns = [next(name for name in graph if name.lower().startswith(c)) for c in cells]
-    block, lines = cells.index // 600 + 1, []
-    for number, (node, state) in SACHS_INTENDED.items():
-        solve = partial(
-            cp.disentangle,
-            graph,
-            cells[block == number],
-            baseline=cells[block.isin(SACHS_BASELINE)],
-        )
-        ours, papers = solve(), solve(method="lifting")
-        lines.append(
-            {
-                "intended": f"{node}={state}",
-                "its share": sum(w for t, w in ours.mixture if t.get(node) == state),
-                "targets": len(ours.mixture),
-                "strained": any("strained" in remark for remark in ours.remarks()),
-                "paper's share": sum(w for t, w in papers.mixture if t.get(node) == state),
-                "paper's targets": len(papers.mixture),
-            }
-        )
-    print_table("Sachs cells: each condition against the three baseline blocks", lines)
-
-
 def speed(options: argparse.Namespace) -> None:
     from pgmpy.models import DiscreteBayesianNetwork
 
@@ -211,7 +174,7 @@ def cpu_seconds(work: Callable[[], object]) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("networks", nargs="*", type=Path, help="more BIF files")
-    run_parts(parser, protocol, unequal, published, unperturbed, sachs, speed)
+    run_parts(parser, protocol, unequal, published, unperturbed, speed)
 
 
 if __name__ == "__main__":

@@ -1,14 +1,18 @@
 """The default estimator on CRISPR screens: a real one, simulated ones, and a genome-wide one."""
 
 import argparse
-import resource
+import os
+import subprocess
+import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 import causalprism as cp
-from benchmarks.harness import PUBLIC_DATA, has_public_data, print_table, run_parts
+from benchmarks.harness import PUBLIC_DATA, has_public_data, print_table, run_parts, scaled
 from benchmarks.real_world import means, runs, timed
 from causalprism.teaching.screen import simulate_screen
 
@@ -26,28 +30,18 @@ def hidden_cells(options: argparse.Namespace) -> None:
 
     cells, lines = real_screen(), []
     for gene in ("STAT1", "IFNGR2", "IRF1"):
-        for covariates in ([], ["rep"]):
-            outcomes = []
-            for rng in runs(gene, 10, options):
-                controls = cells[cells.gene == "NT"].sample(frac=1, random_state=rng)
-                mixed = pd.concat(
-                    [cells[cells.gene == gene].sample(400, random_state=rng), controls[:900]]
-                )
-                tables = [
-                    one.drop(columns=list({*LABELS} - {*covariates}))
-                    for one in (mixed, controls[900:2300])
-                ]
-                result, seconds = timed(
-                    None, tables[0], baseline=tables[1], depth="umis", covariates=covariates
-                )
-                is_hit = [bool(target) for target in result.mixture.targets]
-                hit = result.row_probabilities().loc[:, is_hit].sum(axis=1)
-                outcomes.append((roc_auc_score(mixed.gene == gene, hit), sum(is_hit), seconds))
-            lines.append(
-                means(
-                    f"{gene}{', by batch' * len(covariates)}", outcomes, "AUC", "targets", "CPU s"
-                )
+        outcomes = []
+        for rng in runs(gene, 30, options):
+            controls = cells[cells.gene == "NT"].sample(frac=1, random_state=rng)
+            mixed = pd.concat(
+                [cells[cells.gene == gene].sample(400, random_state=rng), controls[:900]]
             )
+            tables = [one.drop(columns=LABELS) for one in (mixed, controls[900:2300])]
+            result, seconds = timed(None, tables[0], baseline=tables[1])
+            is_hit = [bool(target) for target in result.mixture.targets]
+            hit = result.row_probabilities().loc[:, is_hit].sum(axis=1)
+            outcomes.append((roc_auc_score(mixed.gene == gene, hit), sum(is_hit), seconds))
+        lines.append(means(gene, outcomes, "AUC", "targets", "CPU s"))
     print_table("400 cells of one guide among 900 controls, against 1,400 other controls", lines)
 
 
@@ -118,43 +112,57 @@ def simulated(options: argparse.Namespace) -> None:
     print_table("Simulated screens: 300 cells a guide, a fourfold change", lines)
 
 
-def genome_wide(options: argparse.Namespace) -> None:
+def write_genome_wide(path: Path, guides: int, seed: int) -> None:
+    """400 cells for each guide, a twentieth of them controls. Every other guide lowers its gene."""
     import anndata
     from scipy import sparse
 
-    rng, genes, guides, each = (
-        np.random.default_rng(options.seed),
-        20_000,
-        round(500 * options.scale),
-        380,
-    )
+    rng, genes, controls, each = np.random.default_rng(seed), 20_000, 20 * guides, 380
     rates = np.sort(rng.lognormal(-4.6, 2, genes))[::-1].clip(max=60)
-    names = ["NT"] * (guides * 20) + [
-        f"G{20 + guide}g1" for guide in range(guides) for _ in range(each)
-    ]
-    parts = []
+    names = ["NT"] * controls + [f"G{guide}g1" for guide in range(guides) for _ in range(each)]
+    pool, parts = rng.choice(genes, 2**22, p=rates / rates.sum()).astype(np.int32), []
     for block in np.array_split(np.arange(len(names)), len(names) // 500):
-        means_ = np.outer(rng.lognormal(0, 0.3, len(block)), rates)
-        guide = (block - guides * 20) // each
-        hit = (guide >= 0) & (guide % 2 == 0) & (rng.random(len(block)) < 0.75)
-        means_[hit, 20 + guide[hit]] /= 4
-        parts.append(sparse.csr_matrix(rng.poisson(means_).astype(np.float32)))
-    obs = pd.DataFrame({"guide": names}, index=[f"cell{row}" for row in range(len(names))])
-    cells = anndata.AnnData(
-        sparse.vstack(parts), obs, pd.DataFrame(index=[f"G{gene}" for gene in range(genes)])
+        # Each molecule is drawn with its gene, and a hit cell loses three in four of one gene's.
+        cell = np.repeat(
+            np.arange(len(block)), rng.poisson(rates.sum() * rng.lognormal(0, 0.3, len(block)))
+        )
+        gene, guide = pool[rng.integers(len(pool), size=len(cell))], (block - controls) // each
+        lost = np.where((guide % 2 == 0) & (rng.random(len(block)) < 0.75), guide, -1)
+        kept = (gene != lost[cell]) | (rng.random(len(cell)) < 0.25)
+        ones = np.ones(kept.sum(), dtype=np.float32)
+        parts.append(sparse.csr_matrix((ones, (cell[kept], gene[kept])), (len(block), genes)))
+    obs = pd.DataFrame(
+        {"guide": pd.Categorical(names)}, index=pd.Index(map(str, range(len(names))), dtype=object)
     )
-    del parts
-    start = time.process_time()
-    table = cp.disentangle_conditions(None, cells, condition="guide").summary()
+    var = pd.DataFrame(index=pd.Index([f"G{gene}" for gene in range(genes)], dtype=object))
+    anndata.AnnData(sparse.vstack(parts), obs, var).write_h5ad(path)
+
+
+def genome_wide(options: argparse.Namespace) -> None:
+    guides = scaled(500, options)
+    with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(1) as elsewhere:
+        cells, summary = Path(folder, "screen.h5ad"), Path(folder, "summary.csv")
+        elsewhere.submit(write_genome_wide, cells, guides, options.seed).result()
+        command = [
+            "causalprism",
+            "disentangle",
+            cells,
+            "--condition",
+            "guide",
+            "--summary",
+            summary,
+        ]
+        start, process = time.perf_counter(), subprocess.Popen(command, stdout=subprocess.DEVNULL)
+        usage = os.wait4(process.pid, 0)[2]
+        table = pd.read_csv(summary)
     line = {
-        "cells": len(names),
         "guides": guides,
-        "CPU s": round(time.process_time() - start),
-        "peak MB, with the data": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1000,
+        "seconds": round(time.perf_counter() - start),
+        "peak MB": usage.ru_maxrss // 1000,
         "active guides found": table.own_gene_leads[::2].eq(True).mean(),
         "inert guides called": (table.hit[1::2] > 0).mean(),
     }
-    print_table("20,000 sparse genes", [line])
+    print_table(f"{400 * guides:,} cells × 20,000 sparse genes, from .h5ad by the command", [line])
 
 
 def main() -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -32,6 +32,8 @@ class Fit:
     """P_t(v) / P_fit(v), targets × rows."""
     log_fit: Floats
     """ln P_fit(v) / P(v) for each row."""
+    _left: float = np.inf
+    """The nats that more sweeps could gain, where that is known."""
 
     @classmethod
     def of(
@@ -82,7 +84,7 @@ class Fit:
     def is_soft(self) -> bool:
         return any(map(is_soft, self.targets))
 
-    @property
+    @cached_property
     def held(self) -> Floats:
         """The E-step: how many of each row's observations each target holds."""
         held = self.ratios * self.sample.counts
@@ -171,11 +173,15 @@ class Fit:
         if self.mechanisms.are_fixed and not self.is_soft:
             return self
         within *= 1 + sum(bool(change.how) for change in EMPTY.union(*self.targets)) / 2
+        if self._left <= within:
+            return self
         before, fit, rate = self, self.swept(), 0.9
         for _ in range(_MOST_SWEEPS):
             gain = abs(fit.evidence - before.evidence)
             left = gain * rate / (1 - rate)
-            if left < within or (goal and not fit.evidence < goal < fit.evidence + 3 * left):
+            if left < within:
+                return replace(fit, _left=left)
+            if goal and not fit.evidence < goal < fit.evidence + 3 * left:
                 break
             fits = before, fit, fit.swept()
             if fits[2].evidence < fit.evidence - _SLIP * within:

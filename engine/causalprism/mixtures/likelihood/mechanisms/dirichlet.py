@@ -42,8 +42,13 @@ def left_out(cell: Floats, total: Floats, share: Floats, weight: Floats) -> tupl
     A row has added ``share`` of each of its ``weight`` observations to its ``cell`` and ``total``.
     """
     own = share if weight.min() >= 1 else share * np.minimum(weight, 1)
-    cell, total = np.maximum(cell - own, 1e-12 * cell), total - own
+    cell, total = np.maximum(cell - own, 1e-100), total - own
     # The counts are uncertain, which adds half their variance times the curvature.
-    spread = own * (1 - share) * (total - cell)
-    spread /= 2 * cell * total + np.abs(spread) / 2
-    return np.log(total / cell), spread
+    spread = total - cell
+    spread *= own
+    spread *= 1 - share
+    bound = np.abs(spread)
+    bound += 4 * cell * total
+    spread /= bound
+    total /= cell
+    return np.log(total, out=total), 2 * spread

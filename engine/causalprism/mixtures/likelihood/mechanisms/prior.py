@@ -65,9 +65,9 @@ class Prior:
         """
         return np.where(self.is_open(rows), self.uniform_strength * (self.seen.shape[1] - 1), 0.0)
 
-    def retuned(self, pooled: Floats, *, eager: bool) -> Prior:
+    def retuned(self, pooled: Floats) -> Prior:
         """The best prior for the baseline's counts and others ``pooled`` with them."""
-        tuned = choose_prior(pooled, self.parent_sizes, eager=eager)
+        tuned = choose_prior(pooled, self.parent_sizes)
         return replace(tuned, seen=self.seen, never_shown=self.never_shown)
 
     def shares(self, rows: Integers, power: float) -> Floats:
@@ -81,10 +81,10 @@ class Prior:
         return np.asarray(odds / odds.sum(axis=1, keepdims=True))
 
 
-def choose_prior(seen: Floats, parent_sizes: tuple[int, ...], *, eager: bool = False) -> Prior:
+def choose_prior(seen: Floats, parent_sizes: tuple[int, ...]) -> Prior:
     """The best prior for the counts ``seen``. Where they say little, it is near Laplace's.
 
-    It leans only if that is clearly better, or with ``eager`` whenever it can.
+    It leans only if that is clearly better.
     """
     states = seen.shape[1]
     rows, columns = np.divmod(np.flatnonzero(seen), states)
@@ -118,14 +118,14 @@ def choose_prior(seen: Floats, parent_sizes: tuple[int, ...], *, eager: bool = F
         return float(merits.max()), strength
 
     bar, uniform_strength = best(1 / states)
-    bar, leaning = bar + (-np.inf if eager else _PRICE_OF_LEANING), None
+    bar, leaning = bar + _PRICE_OF_LEANING, None
     # Leaving a row out shrinks the odds of its own state in each of the smaller tables.
     in_pairs = np.ones(len(rows))
     for pair, codes in zip(pairs, _settings(rows, parent_sizes), strict=True):
         in_pairs *= 1 - own / (pair[codes, columns] + 1)
     in_frequencies = 1 - own / (plain.frequencies[columns] + 1)
     plenty = _PLENTY * states * max(uniform_strength, 1)
-    matters = eager or np.count_nonzero(seen.sum(axis=1) < plenty) > 1
+    matters = np.count_nonzero(seen.sum(axis=1) < plenty) > 1
     for power in _PARENT_POWERS if len(parent_sizes) > 1 and matters else ():
         share = plain.shares(rows, power)[np.arange(len(rows)), columns]
         left_out = share * in_frequencies * in_pairs**power

@@ -54,7 +54,8 @@ class OwnTable(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Tables:
     uses: Uses
-    is_known: bool
+    priors: Sequence[Prior]
+    """One for each node, unless the CPDs are known."""
     baseline: Floats
     """For each cell, the baseline's count with the prior's."""
     waived: Floats
@@ -71,7 +72,11 @@ class Tables:
 
     @classmethod
     def estimated(cls, shapes: Sequence[Shape], priors: Sequence[Prior], sample: Sample) -> Tables:
-        cells = Cells(shapes, sample)
+        return cls._of_priors(Uses(Cells(shapes, sample), sample), priors)
+
+    @classmethod
+    def _of_priors(cls, uses: Uses, priors: Sequence[Prior]) -> Tables:
+        cells = uses.layout
         pairs = list(zip(priors, cells.used, strict=True))
         pseudo = [prior.counts(used) for prior, used in pairs]
         tables = [prior.seen[used] + own for (prior, used), own in zip(pairs, pseudo, strict=True)]
@@ -83,7 +88,7 @@ class Tables:
                 [own.sum(axis=1) for own in pseudo],
             )
         )
-        return cls(Uses(cells, sample), False, counts, waived, unseen, counts, np.empty(0))._read()
+        return cls(uses, priors, counts, waived, unseen, counts, np.empty(0))._read()
 
     @classmethod
     def known(cls, shapes: Sequence[Shape], cpds: Sequence[Floats], sample: Sample) -> Tables:
@@ -92,7 +97,7 @@ class Tables:
         tables = [(cpd[used] + IMPOSSIBLE) * _KNOWN_ROWS for cpd, used in pairs]
         counts = _flat(tables, [Shape(shape.node, ()).counts(sample)[0] for shape in shapes])
         zeros = np.zeros(len(cells.starts))
-        return cls(Uses(cells, sample), True, counts, zeros, zeros, counts, np.empty(0))._read()
+        return cls(Uses(cells, sample), (), counts, zeros, zeros, counts, np.empty(0))._read()
 
     @property
     def cells(self) -> Cells:
@@ -105,7 +110,7 @@ class Tables:
     @property
     def is_fixed(self) -> bool:
         """Whether the mixed rows have no say in the CPDs."""
-        return self.is_known and not self.drift
+        return not self.priors and not self.drift
 
     @cached_property
     def prior(self) -> Floats:
@@ -119,6 +124,16 @@ class Tables:
 
     def on(self, sample: Sample) -> Tables:
         return replace(self, uses=Uses(self.cells, sample))._read()
+
+    def retuned(self) -> Tables:
+        """With priors chosen anew, from the mixed rows' counts as well as the baseline's."""
+        priors, alone = [], np.maximum(self.counts - self.prior, 0)
+        for shape, prior, used in zip(self.cells.shapes, self.priors, self.cells.used, strict=True):
+            pulse()
+            pooled, rows = prior.seen.copy(), self.cells.table(shape.node.variable, alone)[:-1]
+            pooled[used] += rows * (rows > 0.05)
+            priors.append(prior.retuned(pooled))
+        return Tables._of_priors(self.uses, priors).with_drift(self.drift)
 
     def refitted(self, held: Floats, targets: Sequence[Changes]) -> Tables:
         tables = self if self.is_fixed else self._with_cpds(held, targets)
@@ -222,27 +237,30 @@ class Tables:
         totals = np.add.reduceat(self._information, ends[:-1]).repeat(np.diff(ends))
         return sparse.csr_array((np.sqrt(self._information / totals), np.arange(ends[-1]), ends))
 
-    def tally(self, node: int, held: Floats) -> Floats:
+    def tally(self, node: int, held: Floats, rows: Integers | slice = slice(None)) -> Floats:
         """How many of the ``held`` rows use each cell of one node's table."""
-        column = self.uses.cells[:, self.cells.place[node]]
+        column = self.uses.cells[rows, self.cells.place[node]]
         return self.cells.table(node, np.bincount(column, held, len(self.cells)).astype(float))
 
     def sizes_of(
         self, changes: Sequence[Change], held: Floats, error: Callable[[Reals], float]
     ) -> Iterator[Size]:
-        return (self._size(change, held) for change in changes)
+        rows = np.flatnonzero(held > 1e-9 * held.max())
+        return (self._size(change, rows, held[rows]) for change in changes)
 
-    def _size(self, change: Change, held: Floats) -> Size:
+    def _size(self, change: Change, some: Integers, held: Floats) -> Size:
         """The rise in the probability of the state that gains most."""
-        usual, tally = self.cells.table(change.node, self.counts), self.tally(change.node, held)
+        usual, tally = (
+            self.cells.table(change.node, self.counts),
+            self.tally(change.node, held, some),
+        )
         rows, totals = tally.sum(axis=1) + 1e-300, usual.sum(axis=1)
         shares, expected = rows / rows.sum(), usual / totals[:, None]
         rises = tally.sum(axis=0) / rows.sum() - shares @ expected
         state = int(rises.argmax() if change.how else change.start[0])
         before = expected[:, state]
         variance = shares**2 @ (before * (1 - before) / totals)
-        (some,) = held.nonzero()
-        nats = held[some] @ self.log_ratio([change], some) / held.sum()
+        nats = held @ self.log_ratio([change], some) / held.sum()
         if change.how:
             after = min(shares @ before + rises[state], 1)
             variance += after * (1 - after) / rows.sum()

@@ -93,6 +93,11 @@ class Mechanisms:
             return list(self.tables.hard_offers(held, targets))
         return [offer for family in self.families for offer in family.offers(held, targets)]
 
+    def retuned(self) -> Mechanisms:
+        tables = self.tables
+        families = (tables.retuned() if tables and one is tables else one for one in self.families)
+        return Mechanisms(self.sample, tuple(families), self.drift)
+
     def with_drift(self, drift: float) -> Mechanisms:
         return Mechanisms(self.sample, tuple(one.with_drift(drift) for one in self.families), drift)
 

@@ -11,7 +11,7 @@ from causalprism.mixtures.likelihood.sample import Sample
 
 _MOST_NODES = 12
 _BINS = 32
-_SOME_ROWS = 2**14
+_SOME_ROWS = 2**15
 
 
 @dataclass(frozen=True)

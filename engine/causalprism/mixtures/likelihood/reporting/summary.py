@@ -25,7 +25,7 @@ from causalprism.model.node import Node
 from causalprism.model.rows import Observations
 from causalprism.progress import pulse
 
-_BEYOND_DOUBT = 200
+_BEYOND_DOUBT = 500
 
 
 def summary(observations: Observations, mixed: Distinct, answer: Answer) -> Estimate:
@@ -84,9 +84,10 @@ def _p_value(answer: Answer) -> float:
     fit, prices = answer.fit, answer.baseline.prices(answer.fit.sample.total)
     if not any(one.sizes for one in answer.components):
         return 1.0
-    null = fit.swept(dict.fromkeys(fit.targets, EMPTY))
-    if prices.merit(fit) - prices.merit(null) < _BEYOND_DOUBT:
-        null = null.settled(within=1)
+    slack = 1 + fit.sample.total / answer.baseline.rows
+    if fit.sample.counts @ fit.log_fit > _BEYOND_DOUBT * slack + prices.total(fit.targets):
+        return 0.0
+    null = fit.swept(dict.fromkeys(fit.targets, EMPTY)).settled(within=1)
     return math.exp(-max(prices.merit(fit) - prices.merit(null) + prices.margin, 0))
 
 

@@ -22,6 +22,7 @@ _ENRICHED = 3.0
 _SURELY = 6.0
 """In nats: the evidence that the two samples differ in it."""
 _SHOWS = 0.5
+_FEWEST_ROWS = 8
 _BEYOND_DRIFT = 2.75
 """Under the largest drift, a target's rows lie this many deviations from the baseline's."""
 _FAINT = 1.0
@@ -42,6 +43,9 @@ class Variety:
         least = _BEYOND_DRIFT * (self.drift / LARGE_DRIFT) ** 2 * baseline.has_kinds
         if all(size.distance < least for size in self._sizes[place].values()):
             return "variety"
+        is_tiny = fit.weights[place] * fit.sample.total < _FEWEST_ROWS
+        if is_tiny and len(fit.targets[place]) <= 2 and baseline.sample is not None:
+            return "unsure"  # it rests on how rare the prior thinks a state that is never seen
         if not (is_soft(fit.targets[place]) or baseline.is_repaired):
             return "target"  # tables that needed no repair fit the baseline
         return self.compared(fit.targets[place], fit.weights[place], fit.sample.total)

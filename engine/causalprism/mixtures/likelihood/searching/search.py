@@ -34,6 +34,7 @@ def search(baseline: Baseline, sample: Sample, rng: np.random.Generator, progres
     stages = [sample.thinned(rows, rng) for rows in _stage_sizes(sample, baseline.rows)] + [sample]
     ends = np.cumsum([0, *map(len, stages)]) / sum(map(len, stages))
     fit, has_small_baseline = None, 2 * baseline.rows < sample.total
+    earlier: set[Changes] = set()
     for stage, span in zip(stages, pairwise(ends), strict=True):
         prices = baseline.prices(stage.total)
         if fit is None:
@@ -41,9 +42,14 @@ def search(baseline: Baseline, sample: Sample, rng: np.random.Generator, progres
             fit = _sketch(baseline, start if stage is sample else start.on(stage), rng)
         else:
             fit = Fit.of(fit.mechanisms.on(stage), {EMPTY: 0.0} | fit.mixture)
+            if has_small_baseline:
+                # A small baseline's prior may not suit these rows, and targets would mend it.
+                fit = fit.swept()
+                fit = Fit.of(fit.mechanisms.retuned().refitted(fit.held, fit.targets), fit.mixture)
         fit = climb(fit, prices, part(progress, *span))
-        if not has_small_baseline:
+        if not has_small_baseline and (set(fit.targets) != earlier or len(earlier) == 1):
             fit = _beyond_the_paper(fit, prices)
+        earlier = set(fit.targets)
     assert fit is not None
     if has_small_baseline:
         fit = _beyond_the_paper(

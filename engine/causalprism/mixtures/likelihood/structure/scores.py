@@ -19,7 +19,7 @@ _WIDTH = 4
 """Features for each variable: a line and three bends, or its commonest states."""
 _RIDGE = 1e-4
 _MOST_CANDIDATES = 12
-_STRENGTHS = np.array([0.03, 0.15, 0.6, 2, 8])[:, None]
+_STRENGTHS = np.array([0.03, 0.15, 0.6, 2, 8, 50, 1000])[:, None]
 _MOST_CELLS_A_ROW = 8
 _BINS = 48
 _CHANCE_SHAPE = 30.0
@@ -31,7 +31,7 @@ class Scores:
         self.features, self.sample = features, sample
         self._covariates = list(range(nodes, len(features.variables)))
         self._nodes = nodes
-        self._edge_price = 2 * math.log(nodes) + 1
+        self._edge_price = 2 * math.log(nodes) + 2
         self._number_price = math.log(max(sample.total, 2)) / 2
 
     def candidates(self, neighbours: Sequence[set[int]]) -> list[set[int]]:
