@@ -84,7 +84,7 @@ def whole_screen(options: argparse.Namespace) -> None:
 
 
 def simulated(options: argparse.Namespace) -> None:
-    covered, found, led, false = [], [], [], []
+    covered, named, found, led, false = [], [], [], [], []
     for rng in runs("simulated", 50, options):
         screen = simulate_screen(guides=4, seed=rng)
         results = cp.disentangle_conditions(
@@ -97,13 +97,15 @@ def simulated(options: argparse.Namespace) -> None:
             covered.append(line.low <= guide.hit <= line.high)
             led.append(bool(line.own_gene_leads))
             if guide.off_target:
-                found.append(guide.off_target in set(results[guide.name].changes().node))
+                named.append(guide.off_target in set(results[guide.name].changes().node))
+                found.append(guide.off_target in line.second)
             else:
                 false.append(bool(line.second))
     shares = {
         "share hit is covered": covered,
         "own gene leads": led,
-        "off-target is found": found,
+        "off-target gene is named": named,
+        "off-target is a second target": found,
         "a target that is not there": false,
     }
     lines = (

@@ -83,7 +83,9 @@ class Prices:
         if soft := [change for change in changes if change.how]:
             total += math.fsum(map(self._fitting, soft)) - self._kinship(targets)
             total += _SOFT_BESIDE_HARD * sum(map(_soft_categories_beside, targets))
-            total += self._further_counts * max(sum(map(_has_counts, targets)) - 1, 0)
+            counted = list(filter(_has_counts, targets))
+            widest = sum(not any(one < other for other in counted) for one in counted)
+            total += self._further_counts * max(widest - 1, 0)
             if EMPTY not in targets:  # misfit gains only by splitting the rows
                 total -= min(self._misfit({change.node for change in t}) for t in targets)
         return total

@@ -81,10 +81,9 @@ def _component(members: list[int], sizes: Sizes, everyone: list[Sizes]) -> Compo
     """Among many changed genes, only the leading ones are named, and those that tell it apart."""
     named = major(sizes)
     strongest = next(iter(named.values())).nats
-    named = {
-        c: s for c, s in named.items() if not (c.how and s.nats < min(_SLIGHT, strongest / 20))
-    }
-    if len(genes := list(genes_of(named))) > MOST_GENES:
+    genes, least = list(genes_of(named)), min(_SLIGHT, strongest / 20)
+    named = {c: s for c, s in named.items() if not c.how or c in genes or s.nats >= least}
+    if len(genes) > MOST_GENES:
         bar = _RIVALS_LEAD * sizes[genes[0]].nats
         kept = {gene for gene in genes[:MOST_GENES] if sizes[gene].nats > bar}
         for other in everyone:

@@ -9,7 +9,7 @@ from scipy.special import chdtri
 from causalprism.arrays import Floats
 from causalprism.mixtures.likelihood.fit import Fit
 from causalprism.mixtures.likelihood.mechanisms import dirichlet
-from causalprism.mixtures.likelihood.mechanisms.family import EMPTY
+from causalprism.mixtures.likelihood.mechanisms.family import EMPTY, is_soft
 from causalprism.mixtures.likelihood.objective import Prices
 from causalprism.mixtures.likelihood.searching.polish import PLAUSIBLE
 from causalprism.mixtures.likelihood.weights import Quadratic
@@ -53,7 +53,7 @@ def _narrow_wins(fit: Fit, model: Quadratic, prices: Prices) -> Iterator[Rival]:
     variances = own.covariance(list(range(size))).diagonal()
     for place, (target, weight) in enumerate(fit.mixture.items()):
         bar = prices.least(target, fit.targets) + PLAUSIBLE
-        if target and size > 1 and 0 < weight**2 / (2 * variances[place]) < bar:
+        if target and not is_soft(target) and size > 1 and 0 < weight**2 / (2 * variances[place]) < bar:
             weights = own.best([other for other in range(size) if other != place])[0]
             yield Rival(weights / (weights.sum() + 1e-300), "near miss")
 

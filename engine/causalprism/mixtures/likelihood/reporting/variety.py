@@ -10,11 +10,11 @@ from typing import Literal
 import numpy as np
 
 from causalprism.mixtures.likelihood.baseline import Baseline
-from causalprism.mixtures.likelihood.fit import Fit
+from causalprism.mixtures.likelihood.fit import ENOUGH_UNTOUCHED, Fit
 from causalprism.mixtures.likelihood.mechanisms.family import EMPTY, LARGE_DRIFT, Changes, is_soft
 from causalprism.mixtures.likelihood.reporting.sizes import Sizes
 
-Verdict = Literal["target", "unsure", "variety"]
+Verdict = Literal["target", "unsure", "drift", "variety"]
 
 _BASELINE_ROWS = 2**13
 _ENRICHED = 3.0
@@ -27,7 +27,6 @@ _BEYOND_DRIFT = 2.75
 """Under the largest drift, a target's rows lie this many deviations from the baseline's."""
 _FAINT = 1.0
 _FEWEST_DRIFTED = 4
-_FEW_UNTOUCHED = 0.25
 
 
 class Variety:
@@ -40,9 +39,9 @@ class Variety:
         """On the fit's target at that ``place``."""
         fit, baseline = self._fit, self._baseline
         # Where rows come in kinds, samples that have drifted apart differ in those too.
-        least = _BEYOND_DRIFT * (self.drift / LARGE_DRIFT) ** 2 * baseline.has_kinds
+        least = _BEYOND_DRIFT * self.drift / LARGE_DRIFT * baseline.has_kinds
         if all(size.distance < least for size in self._sizes[place].values()):
-            return "variety"
+            return "drift"
         is_tiny = fit.weights[place] * fit.sample.total < _FEWEST_ROWS
         if is_tiny and len(fit.targets[place]) <= 2 and baseline.sample is not None:
             return "unsure"  # it rests on how rare the prior thinks a state that is never seen
@@ -78,7 +77,7 @@ class Variety:
         sizes = self._sizes[self._fit.weights.argmax()].values()
         faint = sum(size.nats < _FAINT and size.distance < _BEYOND_DRIFT for size in sizes)
         is_diffuse = faint >= max(_FEWEST_DRIFTED, len(self._baseline.states) / 3)
-        return is_diffuse and self._fit.mixture.get(EMPTY, 0) < _FEW_UNTOUCHED
+        return is_diffuse and self._fit.mixture.get(EMPTY, 0) <= ENOUGH_UNTOUCHED
 
     @cached_property
     def _in_baseline(self) -> Fit | None:

@@ -14,6 +14,7 @@ from causalprism.mixtures.likelihood.searching.polish import polished
 from causalprism.mixtures.likelihood.searching.propose import propose
 from causalprism.mixtures.likelihood.searching.revise import revised
 from causalprism.mixtures.likelihood.searching.simplify import lumped, prune, simplify, softened
+from causalprism.mixtures.likelihood.searching.split import split
 from causalprism.progress import Progress, part, silent
 
 _FIRST_ROWS = 2**14
@@ -55,6 +56,8 @@ def search(baseline: Baseline, sample: Sample, rng: np.random.Generator, progres
         fit = _beyond_the_paper(
             polished(fit, prices, start).fit if _is_strict(fit) else fit, prices
         )
+    if (parted := split(fit, prices)) is not fit:
+        fit = climb(parted, prices, silent)
     return fit.settled(within=0.02)
 
 
