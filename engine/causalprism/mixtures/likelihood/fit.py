@@ -20,7 +20,7 @@ _LEAST_LOG_RATIO = -50.0
 """Smaller ratios change nothing, and would be slow to work with in single precision."""
 _MOST_SWEEPS = 100
 _SLIP = 2
-ENOUGH_UNTOUCHED = 0.15
+_ENOUGH_UNTOUCHED = 0.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,7 +153,7 @@ class Fit:
 
     def with_typical_drift(self) -> Fit:
         held, mechanisms = self.held, self.mechanisms
-        if self.is_soft and self.mixture.get(EMPTY, 0) > ENOUGH_UNTOUCHED:
+        if self.is_soft and self.mixture.get(EMPTY, 0) > _ENOUGH_UNTOUCHED:
             # No soft change is exact, and what it leaves unexplained in its rows is no drift.
             rows = held[self.targets.index(EMPTY)]
             sample = self.sample.recounted(rows * (rows > 0.01 * self.sample.counts)).at_most(2**13)

@@ -12,6 +12,7 @@ import numpy as np
 
 from causalprism.mixtures.likelihood.baseline import Baseline
 from causalprism.mixtures.likelihood.fit import Fit
+from causalprism.mixtures.likelihood.mechanisms.family import is_soft
 from causalprism.mixtures.likelihood.reporting.kinship import MOST_GENES, are_one, genes_of
 from causalprism.mixtures.likelihood.reporting.sizes import Sizes, major, sizes_of
 from causalprism.mixtures.likelihood.reporting.variety import Variety
@@ -58,8 +59,8 @@ def components(fit: Fit, baseline: Baseline) -> tuple[list[Component], float]:
     untouched, unsure, groups = list[int](), list[int](), list[list[int]]()
     for place in np.argsort(-fit.weights, kind="stable").tolist():
         verdict = variety.verdict(place)
-        is_soft = verdict != "variety" and any(change.how for change in sizes[place])
-        if kin := next((one for one in groups if is_soft and is_kin(one[0], place)), None):
+        elders = (one for one in groups if verdict != "variety" and is_soft(fit.targets[one[0]]))
+        if kin := next((one for one in elders if is_kin(one[0], place)), None):
             kin.append(place)
         elif verdict == "target":
             groups.append([place])

@@ -29,6 +29,8 @@ def are_one(
     pair: tuple[Sizes, Sizes], shares: Floats, counts: Floats, variety: Variety, has_kinds: bool
 ) -> bool:
     """The heavier comes first. ``shares`` has each one's part of each row."""
+    if _could_absorb(*pair):
+        return True
     if hard_part(frozenset(pair[0])) != hard_part(frozenset(pair[1])):
         return False
     ours, theirs = ({change.node: size for change, size in sizes.items()} for sizes in pair)
@@ -55,6 +57,13 @@ def are_one(
         extra and variety.compared(extra, own / rows.sum(), rows.sum()) == "target"
         for extra, own in zip(_extras(pair, least), rows, strict=True)
     )
+
+
+def _could_absorb(heavier: Sizes, lighter: Sizes) -> bool:
+    """Whether they differ only where the heavier has a free table, which any do() can hide in."""
+    free = {change.node for change in heavier if change.how is How.TABLE}
+    differing = {change.node for change in heavier.keys() ^ lighter.keys()}
+    return differing <= free & {change.node for change in lighter}
 
 
 def genes_of(sizes: Sizes) -> Sizes:

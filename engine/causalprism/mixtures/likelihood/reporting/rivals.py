@@ -50,6 +50,8 @@ def _narrow_wins(fit: Fit, model: Quadratic, prices: Prices) -> Iterator[Rival]:
     """A target just over the threshold was helped there by chance, and may not be there at all."""
     size = len(fit.targets)
     own = Quadratic(fit.weights, np.zeros(size), model.curvature[:size, :size])
+    if own.curvature.diagonal().min() <= 0:
+        return  # on a flat ridge, which the intervals already span
     variances = own.covariance(list(range(size))).diagonal()
     for place, (target, weight) in enumerate(fit.mixture.items()):
         bar = prices.least(target, fit.targets) + PLAUSIBLE

@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 
 from causalprism.mixtures.likelihood.baseline import Baseline
-from causalprism.mixtures.likelihood.fit import ENOUGH_UNTOUCHED, Fit
+from causalprism.mixtures.likelihood.fit import Fit
 from causalprism.mixtures.likelihood.mechanisms.family import EMPTY, LARGE_DRIFT, Changes, is_soft
 from causalprism.mixtures.likelihood.reporting.sizes import Sizes
 
@@ -27,6 +27,7 @@ _BEYOND_DRIFT = 2.75
 """Under the largest drift, a target's rows lie this many deviations from the baseline's."""
 _FAINT = 1.0
 _FEWEST_DRIFTED = 4
+_FEW_UNTOUCHED = 0.25
 
 
 class Variety:
@@ -38,6 +39,8 @@ class Variety:
     def verdict(self, place: int) -> Verdict:
         """On the fit's target at that ``place``."""
         fit, baseline = self._fit, self._baseline
+        if not self._sizes[place]:
+            return "variety"
         # Where rows come in kinds, samples that have drifted apart differ in those too.
         least = _BEYOND_DRIFT * self.drift / LARGE_DRIFT * baseline.has_kinds
         if all(size.distance < least for size in self._sizes[place].values()):
@@ -73,11 +76,12 @@ class Variety:
         return "target" if evidence > least else "unsure"
 
     def _is_mostly_drift(self) -> bool:
-        """Whether few rows are untouched, and most of the rest differ faintly in many nodes."""
+        """Whether few rows are untouched, and most of the rest differ in many nodes, all faintly."""
         sizes = self._sizes[self._fit.weights.argmax()].values()
         faint = sum(size.nats < _FAINT and size.distance < _BEYOND_DRIFT for size in sizes)
         is_diffuse = faint >= max(_FEWEST_DRIFTED, len(self._baseline.states) / 3)
-        return is_diffuse and self._fit.mixture.get(EMPTY, 0) <= ENOUGH_UNTOUCHED
+        is_diffuse &= all(size.nats < 2 * _FAINT for size in sizes)
+        return is_diffuse and self._fit.mixture.get(EMPTY, 0) < _FEW_UNTOUCHED
 
     @cached_property
     def _in_baseline(self) -> Fit | None:

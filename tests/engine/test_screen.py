@@ -1,0 +1,144 @@
+"""Counts, and the many conditions of a CRISPR screen."""
+
+import joblib
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import roc_auc_score
+from statsmodels.stats.multitest import multipletests
+
+import causalprism as cp
+from causalprism.cli import main
+from causalprism.teaching.screen import simulate_screen
+
+LABELS = ["guide", "gene", "rep"]
+
+
+@pytest.fixture(scope="module")
+def screen():
+    return simulate_screen(seed=11)
+
+
+@pytest.fixture(scope="module")
+def results(screen):
+    return cp.disentangle_conditions(None, screen.cells, condition="guide", covariates="batch")
+
+
+def test_each_guide_gets_its_gene_its_factor_and_its_share(screen, results):
+    table, covered = results.summary().set_index("condition"), []
+    for guide in screen.guides:
+        line = table.loc[guide.name]
+        assert (line.cells, line.own_gene_leads) == (300, guide.gene is not None)
+        if guide.gene is None:
+            assert line.hit == 0
+            continue
+        change = results[guide.name].changes().iloc[0]
+        assert change.kind == "multiplied"
+        covered += [change.low <= 1 / 4 <= change.high, line.low <= guide.hit <= line.high]
+    assert np.mean(covered) >= 0.8  # twelve intervals
+
+
+def test_only_the_guide_with_an_off_target_has_a_second_target(screen, results):
+    second = results.summary().second
+    assert screen.guides[0].off_target in second[0]
+    assert not second[1:].any()
+
+
+def test_a_wide_response_is_kept_out_of_the_target(screen, results):
+    guide = next(one for one in screen.guides if one.downstream)
+    result = results[guide.name]
+    assert len(result.changes()) <= 2
+    assert len(set(result.responses().node) & set(guide.downstream)) >= 3
+
+
+def test_q_values_are_benjamini_and_hochbergs(results):
+    expected = multipletests([result.p_value for result in results.values()], method="fdr_bh")[1]
+    assert list(results.summary().q_value) == pytest.approx(expected)
+
+
+def test_a_faint_find_is_withdrawn_among_many_conditions():
+    network = cp.Network([cp.Node("X", ["on", "off"], cpd=[0.3, 0.7])])
+    # 352 of 1,000 is 3.6 standard errors above 300: enough alone, and not as one of 400.
+    lines = [(f"c{n}", *pair) for n in range(400) for pair in (("on", 300), ("off", 700))]
+    lines[:2] = [("c0", "on", 352), ("c0", "off", 648)]
+    table = pd.DataFrame(lines, columns=["well", "X", "n"])
+    alone = cp.disentangle(network, table[:2].drop(columns="well"), counts="n")
+    among = cp.disentangle_conditions(network, table, condition="well", counts="n")["c0"]
+    assert {"X": "on"} in alone.mixture.targets
+    assert among.mixture.targets == ({},)
+    assert any("hint of do(X=on)" in remark for remark in among.remarks())
+
+
+def test_depth_is_no_target(screen):
+    controls = screen.cells.query("guide == 'NT'").drop(columns=["guide", "batch", "umis"])
+    is_deep = controls.sum(axis=1) > controls.sum(axis=1).median()
+    assert cp.disentangle(None, controls[is_deep], baseline=controls[~is_deep]).mixture.targets == (
+        {},
+    )
+
+
+def test_a_given_graph_explains_a_gene_that_follows_its_parent():
+    def table(seed, share):
+        rng = np.random.default_rng(seed)
+        first = rng.poisson(rng.gamma(8, 5, 1500) / np.where(np.arange(1500) < 1500 * share, 4, 1))
+        return pd.DataFrame({"A": first, "B": rng.poisson(2 * first + 1), "umis": 10_000})
+
+    result = cp.disentangle(
+        nx.DiGraph([("A", "B")]), table(1, 0.5), baseline=table(2, 0), depth="umis"
+    )
+    assert list(result.changes().node) == ["A"]
+    assert result.hit_interval[0] < 0.5 < result.hit_interval[1]
+
+
+def test_a_dask_cluster_gives_the_same_table(screen, results):
+    from distributed import Client
+
+    cluster = {
+        "n_workers": 2,
+        "threads_per_worker": 1,
+        "dashboard_address": None,
+        "host": "127.0.0.1",
+    }
+    with Client(**cluster), joblib.parallel_config(backend="dask", n_jobs=-1):
+        again = cp.disentangle_conditions(None, screen.cells, condition="guide", covariates="batch")
+    pd.testing.assert_frame_equal(again.summary(), results.summary())
+
+
+def test_the_command_saves_the_summary(screen, results, tmp_path):
+    screen.cells.to_csv(cells := tmp_path / "cells.csv", index=False)
+    options = ["--condition", "guide", "--covariate", "batch", "--summary", str(tmp_path / "s.csv")]
+    assert main(["disentangle", str(cells), *options]) == 0
+    assert list(pd.read_csv(tmp_path / "s.csv").hit) == pytest.approx(list(results.summary().hit))
+
+
+class TestTheRealScreen:
+    @pytest.fixture(scope="class")
+    def cells(self, public_data):
+        return pd.read_csv(public_data / "screen" / "cells.csv.gz")
+
+    def test_active_guides_lead_with_their_own_genes_and_inert_ones_give_nothing(self, cells):
+        active, inert = ["STAT1", "STAT3", "NFKBIA", "UBE2L6"], ["CD86", "CAV1", "PDCD1LG2"]
+        some = cells[cells.gene.isin(["NT", *active, *inert])]
+        table = (
+            cp.disentangle_conditions(None, some, condition="gene").summary().set_index("condition")
+        )
+        assert table.own_gene_leads[active].all()
+        assert not table.hit[inert].any()
+
+    def test_hit_cells_are_found_among_controls(self, cells):
+        controls = cells[cells.gene == "NT"].sample(frac=1, random_state=0)
+        mixed = pd.concat(
+            [cells[cells.gene == "STAT1"].sample(400, random_state=0), controls[:900]]
+        )
+        tables = [one.drop(columns=LABELS) for one in (mixed, controls[900:2300])]
+        untouched = cp.disentangle(None, tables[0], baseline=tables[1]).row_probabilities()[
+            "no intervention"
+        ]
+        assert roc_auc_score(mixed.gene == "NT", untouched) >= 0.88  # one split of many
+
+    def test_one_batch_against_another_gives_nothing(self, cells):
+        third, second = (
+            cells.query(f"gene == 'NT' and rep == 'rep_{n}'").drop(columns=LABELS) for n in (3, 2)
+        )
+        assert cp.disentangle(None, third, baseline=second).mixture.targets == ({},)
