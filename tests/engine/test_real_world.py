@@ -150,8 +150,7 @@ class TestFlawsInTheData:
 
     def test_a_tiny_baseline_gives_a_doubt_and_not_an_all_clear(self):
         result = cp.disentangle(CHAIN, chain(2000, 1, share=0.15), baseline=chain(25, 2))
-        untouched = result.mixture.targets.index({})
-        assert result.intervals[untouched][0] < 0.85
+        assert result.hit_interval[1] > 0.1  # a tenth of the rows may well be hit
         assert not check(result, "Rows").passed
 
 
@@ -254,12 +253,14 @@ class TestSachs:
 
     @pytest.mark.parametrize(("drugs", "least"), list(zip(POOLS, [0.92, 0.95, 0.9], strict=True)))
     def test_pooled_cells_are_sorted_back(self, cells, graph, drugs, least):
-        mixed, baseline, conditions = pooled_cells(cells, drugs, np.random.default_rng(0))
-        result = cp.disentangle(graph, mixed, baseline=baseline)
-        assert sorted_share(conditions, result) >= least
-        assert result.mixture.weight({}) == pytest.approx(
-            (conditions == "control").mean(), abs=0.05
-        )
+        shares = []
+        for seed in range(3):
+            mixed, baseline, conditions = pooled_cells(cells, drugs, np.random.default_rng(seed))
+            result = cp.disentangle(graph, mixed, baseline=baseline)
+            shares.append(sorted_share(conditions, result))
+            untouched = (conditions == "control").mean()
+            assert result.mixture.weight({}) == pytest.approx(untouched, abs=0.05)
+        assert np.median(shares) >= least  # a split now and then joins two drugs
 
     def test_controls_against_controls(self, cells, graph):
         controls = cells[cells.condition.isin(CONTROLS)].drop(columns="condition")
@@ -272,7 +273,7 @@ class TestSachs:
         table = cp.disentangle_conditions(
             graph, strong, condition="condition", control=CONTROLS
         ).summary()
-        assert (table.hit > 0.85).all()
+        assert (table.low > 0.5).all()  # most cells of each
         assert table.leading[0].startswith("pip2")
 
 

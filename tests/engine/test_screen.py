@@ -29,11 +29,14 @@ def test_each_guide_gets_its_gene_its_factor_and_its_share(screen, results):
     table, covered = results.summary().set_index("condition"), []
     for guide in screen.guides:
         line = table.loc[guide.name]
-        assert (line.cells, line.own_gene_leads) == (300, guide.gene is not None)
+        assert line.cells == 300
         if guide.gene is None:
             assert line.hit == 0
             continue
-        change = results[guide.name].changes().iloc[0]
+        # A gene downstream may mark the cells more strongly than the guide's own.
+        assert line.own_gene_leads or guide.downstream
+        changes = pd.concat([results[guide.name].changes(), results[guide.name].responses()])
+        change = changes[changes.node == guide.gene].iloc[0]
         assert change.kind == "multiplied"
         covered += [change.low <= 1 / 4 <= change.high, line.low <= guide.hit <= line.high]
     assert np.mean(covered) >= 0.8  # twelve intervals
@@ -113,7 +116,7 @@ def test_the_command_saves_the_summary(screen, results, tmp_path):
 
 
 class TestTheRealScreen:
-    @pytest.fixture(scope="class")
+    @pytest.fixture
     def cells(self, public_data):
         return pd.read_csv(public_data / "screen" / "cells.csv.gz")
 

@@ -92,7 +92,7 @@ class Cells:
         return count >= max(MANY_NUMBERS, len(self.first_texts) / 3) or self.is_numeric
 
     def rarely_repeats(self) -> bool:
-        return self.variety >= MANY_NUMBERS and 4 * self.variety > 3 * len(self.table)
+        return self.variety >= MANY_NUMBERS and 4 * self.variety > 3 * int(self.series.count())
 
     def is_measured(self, *, is_weighted: bool = False) -> bool:
         """Whether the column holds too many different numbers for each to be a state."""

@@ -43,12 +43,12 @@ class Scale:
     share_at_limits: float
 
     @classmethod
-    def of(cls, column: Floats) -> Scale:
+    def of(cls, column: Floats, *, is_count: bool) -> Scale:
         values = column[np.isfinite(column)]
         values = (
             values[:: 1 + len(values) // _SOME_ROWS].astype(float) if len(values) else np.zeros(1)
         )
-        bend = _best_bend(values)
+        bend = 1.0 if is_count else _best_bend(values)  # counts act on each other by factors
         bent = _bent(values, bend)
         trimmed = np.clip(bent, *np.quantile(bent, [0.01, 0.99]))
         spread = trimmed.std() or bent.std() or 1.0
@@ -117,7 +117,8 @@ class Features:
     def scale(self, variable: int) -> Scale:
         if variable not in self._scales:
             assert self._baseline is not None
-            self._scales[variable] = Scale.of(np.asarray(self._baseline.columns[variable]))
+            column, kind = self._baseline.columns[variable], self.variables[variable].kind
+            self._scales[variable] = Scale.of(np.asarray(column), is_count=kind == "count")
         return self._scales[variable]
 
     def discrete(self, variable: int, among: int) -> Discrete:

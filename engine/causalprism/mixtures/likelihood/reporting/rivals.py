@@ -55,7 +55,12 @@ def _narrow_wins(fit: Fit, model: Quadratic, prices: Prices) -> Iterator[Rival]:
     variances = own.covariance(list(range(size))).diagonal()
     for place, (target, weight) in enumerate(fit.mixture.items()):
         bar = prices.least(target, fit.targets) + PLAUSIBLE
-        if target and not is_soft(target) and size > 1 and 0 < weight**2 / (2 * variances[place]) < bar:
+        if (
+            target
+            and not is_soft(target)
+            and size > 1
+            and 0 < weight**2 / (2 * variances[place]) < bar
+        ):
             weights = own.best([other for other in range(size) if other != place])[0]
             yield Rival(weights / (weights.sum() + 1e-300), "near miss")
 
