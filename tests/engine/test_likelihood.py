@@ -133,7 +133,8 @@ class TestIntervals:
     def test_the_interval_allows_for_a_target_that_is_too_weak_to_report(self):
         result = one_node(0.03, 4000)  # 2.9 standard errors
         assert result.mixture.targets == ({},)
-        assert result.intervals[0][0] == pytest.approx(0.97, abs=0.003)
+        # The weight that it would have, and one standard error more.
+        assert result.intervals[0][0] == pytest.approx(1 - 0.03 - 0.03 / 2.9, abs=0.003)
 
     def test_coverage_with_a_small_baseline(self):
         covered = []

@@ -150,7 +150,7 @@ class TestFlawsInTheData:
 
     def test_a_tiny_baseline_gives_a_doubt_and_not_an_all_clear(self):
         result = cp.disentangle(CHAIN, chain(2000, 1, share=0.15), baseline=chain(25, 2))
-        assert result.hit_interval[1] > 0.1  # a tenth of the rows may well be hit
+        assert result.intervals[result.mixture.targets.index({})][0] < 0.9
         assert not check(result, "Rows").passed
 
 

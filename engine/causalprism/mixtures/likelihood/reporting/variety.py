@@ -76,7 +76,7 @@ class Variety:
         return "target" if evidence > least else "unsure"
 
     def _is_mostly_drift(self) -> bool:
-        """Whether few rows are untouched, and most of the rest differ in many nodes, all faintly."""
+        """Whether few rows are untouched, and most others differ in many nodes, all faintly."""
         sizes = self._sizes[self._fit.weights.argmax()].values()
         faint = sum(size.nats < _FAINT and size.distance < _BEYOND_DRIFT for size in sizes)
         is_diffuse = faint >= max(_FEWEST_DRIFTED, len(self._baseline.states) / 3)
