@@ -92,8 +92,11 @@ class TestRecovery:
         assert set(solved(CHAIN, mixture, 20_000).mixture.targets) == set(mixture.targets)
 
     def test_every_row_hit(self):
-        result = solved(CHAIN, cp.Mixture([({"B": "1"}, 1)]), 2000)
-        assert result.mixture == cp.Mixture([({"B": "1"}, 1)])
+        mixture = cp.Mixture([({"B": "1"}, 1)])
+        assert solved(CHAIN, mixture, 2000).mixture == mixture
+        # In drawn rows, chance hints at a second target, and the interval allows for it.
+        mixed, baseline = (expected_counts(CHAIN, one, 2000) for one in (mixture, None))
+        result = cp.disentangle(CHAIN, mixed, baseline=baseline, counts="n")
         assert 0.99 < result.intervals[0][0] < result.intervals[0][1] == 1
 
     def test_unperturbed_rows_show_no_intervention(self):
