@@ -78,7 +78,7 @@ class Baseline:
         return self.structure is not None and self.structure.given != self.parents
 
     def prices(self, rows: float) -> Prices:
-        return Prices(self.states, rows, self.misfits)
+        return Prices(self.states, rows, self.misfits, is_repaired=self.is_repaired)
 
     def mechanisms(self, mixed: Sample, parents: Parents | None = None) -> Mechanisms:
         """On the ``mixed`` rows, before those have had any say."""

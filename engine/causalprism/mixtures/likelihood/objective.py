@@ -32,6 +32,8 @@ from causalprism.mixtures.likelihood.mechanisms.family import (
 )
 
 _MARGIN = 1.5
+_GUESSED_GRAPH = 2.0
+"""A graph that needed more edges may still lack some, which a light target could mend."""
 _NO_INTERVENTION = 1.0
 _LEAST_FOR_A_NODE = 0.3
 _BREAKING_EXCLUSION = 2.5
@@ -54,7 +56,9 @@ _FITTED_NUMBERS = {
 
 
 class Prices:
-    def __init__(self, states: Sequence[int], rows: float, misfits: Sequence[float]) -> None:
+    def __init__(
+        self, states: Sequence[int], rows: float, misfits: Sequence[float], *, is_repaired: bool
+    ) -> None:
         """``states`` has the number of each node's states, which is 0 if it holds numbers."""
         self._states = states
         self._misfits = [misfit * rows for misfit in misfits]
@@ -66,7 +70,7 @@ class Prices:
             choices, _LEAST_FOR_A_NODE - min(self._naming)
         ).tolist()
         self._by_size: list[float] = [0.0, *np.cumsum(self._choices).tolist()]
-        self.margin = _MARGIN + math.log(max(rows, 1)) / 4
+        self.margin = _MARGIN + math.log(max(rows, 1)) / 4 + _GUESSED_GRAPH * is_repaired
         self._number = math.log(max(rows, 50)) / 2
         self._inexact = _INEXACT * rows
         self._further_counts = _COUNT_MISFIT * min(rows, 1000)
