@@ -276,6 +276,10 @@ class TestSachs:
         assert (table.low > 0.5).all()  # most cells of each
         assert table.leading[0].startswith("pip2")
 
+    def test_a_condition_with_no_target_has_a_share_of_exactly_zero(self, cells):
+        table = cp.disentangle_conditions(None, cells, condition="condition", control="cd3cd28")
+        assert set(table.summary().query("leading == ''").hit) == {0}
+
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 @settings(max_examples=40)

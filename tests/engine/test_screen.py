@@ -35,8 +35,8 @@ def test_each_guide_gets_its_gene_its_factor_and_its_share(screen, results):
             continue
         # A gene downstream may mark the cells more strongly than the guide's own.
         assert line.own_gene_leads or guide.downstream
-        changes = pd.concat([results[guide.name].changes(), results[guide.name].responses()])
-        change = changes[changes.node == guide.gene].iloc[0]
+        tables = results[guide.name].changes(), results[guide.name].responses()
+        change = next(row for one in tables for row in one.itertuples() if row.node == guide.gene)
         assert change.kind == "multiplied"
         covered += [change.low <= 1 / 4 <= change.high, line.low <= guide.hit <= line.high]
     assert np.mean(covered) >= 0.8  # twelve intervals

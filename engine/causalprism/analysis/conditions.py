@@ -1,5 +1,6 @@
 """Solving every condition of an experiment against one baseline, and setting them side by side."""
 
+import math
 from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import Any
@@ -47,8 +48,8 @@ class Conditions(dict[str, Result]):
 
     def _shown(self) -> pd.DataFrame:
         """The summary without its empty columns."""
-        table = self.summary().replace({"": np.nan, None: np.nan})
-        return table.dropna(axis="columns", how="all")
+        table = self.summary()
+        return table.where(table.notna() & (table != "")).dropna(axis="columns", how="all")
 
 
 def solve_conditions(
@@ -98,7 +99,8 @@ def changes_frame(results: Mapping[str, Any]) -> pd.DataFrame:
 def _stacked(frames: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     if list(frames) == [""]:
         return frames[""]
-    stacked = pd.concat(frames, names=["condition"]).infer_objects()  # an empty one has no types
+    untyped = {name: frame.astype(object) for name, frame in frames.items()}  # some are empty
+    stacked = pd.concat(untyped, names=["condition"]).infer_objects()
     return stacked.reset_index(level=0).reset_index(drop=True)
 
 
@@ -135,7 +137,7 @@ def _line(name: str, result: Result, own_genes: list[str]) -> dict[str, Any]:
     return {
         "condition": name,
         "cells": round(result.rows or 0),
-        "hit": 1 - result.mixture.weight({}),
+        "hit": min(math.fsum(map(result.mixture.weight, targets)), 1.0),
         "low": low,
         "high": high,
         "leading": listing((effect_on(*pair) for pair in leading.items()), most=3),

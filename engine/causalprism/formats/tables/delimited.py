@@ -137,6 +137,8 @@ def _cells(data: bytes, separator: str, skipped: int, width: int, shortest: int)
     lines, mended = _number_rows(data, separator, skipped, width, shortest)
     if len(lines) != len(frame):
         raise InputError("Its quotation marks leave it unclear where the rows end.")
+    if not mended:
+        return frame.set_axis(lines)
     others = pd.DataFrame(mended.values(), list(mended), frame.columns, frame.dtypes[0])
     return pd.concat([frame.set_axis(lines), others]).sort_index()
 
