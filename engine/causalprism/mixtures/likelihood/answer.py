@@ -38,6 +38,11 @@ class Answer:
         )
 
     @property
+    def untouched(self) -> list[int]:
+        """The places of the fit's targets that count as no intervention."""
+        return [place for one in self.components if not one.sizes for place in one.members]
+
+    @property
     def unsure(self) -> list[int]:
         return [place for one in self.components for place in one.unsure]
 

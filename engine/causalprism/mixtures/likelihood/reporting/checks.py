@@ -192,8 +192,9 @@ def _targets(answer: Answer, rivals: Sequence[Rival]) -> Check:
         )
         return Check("Targets", False, sentence)
     sentence = f"The rows are explained by {plural(count, 'intervention')}."
-    untouched = [place for one in answer.components if not one.sizes for place in one.members]
-    if (share := sum(fit.weights[place] for place in untouched if fit.targets[place])) >= 0.01:
+    if (
+        share := sum(fit.weights[place] for place in answer.untouched if fit.targets[place])
+    ) >= 0.01:
         sentence += (
             f" Another {_percent(share)} form groups that the baseline has too, or that drift "
             "explains. They count as untouched."

@@ -7,9 +7,10 @@ import numpy as np
 from scipy.special import chdtri
 
 from causalprism.arrays import Floats
+from causalprism.mixtures.likelihood.answer import Answer
 from causalprism.mixtures.likelihood.fit import Fit
 from causalprism.mixtures.likelihood.mechanisms import dirichlet
-from causalprism.mixtures.likelihood.mechanisms.family import EMPTY, is_soft
+from causalprism.mixtures.likelihood.mechanisms.family import EMPTY, LARGE_DRIFT, is_soft
 from causalprism.mixtures.likelihood.objective import Prices
 from causalprism.mixtures.likelihood.searching.polish import PLAUSIBLE
 from causalprism.mixtures.likelihood.weights import Quadratic
@@ -26,14 +27,27 @@ class Rival(NamedTuple):
     """The place of the target whose share is in doubt."""
 
 
-def rivals(fit: Fit, near_misses: Sequence[Fit], model: Quadratic, prices: Prices) -> list[Rival]:
+def rivals(answer: Answer) -> list[Rival]:
+    fit, model = answer.fit, answer.model
     return [
-        *(_near_miss(fit, one) for one in near_misses),
-        *_narrow_wins(fit, model, prices),
+        *(_near_miss(fit, one) for one in answer.near_misses),
+        *_narrow_wins(fit, model, answer.baseline.prices(fit.sample.total)),
         *_trade_offs(fit),
         *_escapers(fit, model),
         *_light_targets(fit),
+        *_wide_drift(answer),
+        Rival(_weights_without(fit, answer.unsure), "near miss"),
     ]
+
+
+def _weights_without(fit: Fit, places: Sequence[int]) -> Floats:
+    return np.where(np.isin(range(len(fit.targets)), places), 0, fit.weights)
+
+
+def _wide_drift(answer: Answer) -> Iterator[Rival]:
+    """So wide a drift may itself be an intervention, which left no row untouched."""
+    if answer.drift >= LARGE_DRIFT and not answer.has_wide_response:
+        yield Rival(_weights_without(answer.fit, answer.untouched), "drift")
 
 
 def _near_miss(fit: Fit, other: Fit) -> Rival:
@@ -50,17 +64,13 @@ def _narrow_wins(fit: Fit, model: Quadratic, prices: Prices) -> Iterator[Rival]:
     """A target just over the threshold was helped there by chance, and may not be there at all."""
     size = len(fit.targets)
     own = Quadratic(fit.weights, np.zeros(size), model.curvature[:size, :size])
-    if own.curvature.diagonal().min() <= 0:
-        return  # on a flat ridge, which the intervals already span
+    if size == 1 or own.curvature.diagonal().min() <= 0:
+        return  # there is no other target, or a flat ridge that the intervals already span
     variances = own.covariance(list(range(size))).diagonal()
     for place, (target, weight) in enumerate(fit.mixture.items()):
-        bar = prices.least(target, fit.targets) + PLAUSIBLE
-        if (
-            target
-            and not is_soft(target)
-            and size > 1
-            and 0 < weight**2 / (2 * variances[place]) < bar
-        ):
+        if not target or is_soft(target):
+            continue
+        if 0 < weight**2 / (2 * variances[place]) < prices.least(target, fit.targets) + PLAUSIBLE:
             weights = own.best([other for other in range(size) if other != place])[0]
             yield Rival(weights / (weights.sum() + 1e-300), "near miss")
 

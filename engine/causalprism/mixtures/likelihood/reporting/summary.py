@@ -9,13 +9,13 @@ import numpy as np
 from causalprism.arrays import Floats
 from causalprism.mixtures.likelihood.answer import Answer
 from causalprism.mixtures.likelihood.mechanisms.cells import Discrete, Shape
-from causalprism.mixtures.likelihood.mechanisms.family import EMPTY, LARGE_DRIFT, by_node
+from causalprism.mixtures.likelihood.mechanisms.family import EMPTY, by_node
 from causalprism.mixtures.likelihood.reporting import checks
 from causalprism.mixtures.likelihood.reporting.ambiguity import ambiguities
 from causalprism.mixtures.likelihood.reporting.intervals import intervals
 from causalprism.mixtures.likelihood.reporting.naming import change_lines, target_of
 from causalprism.mixtures.likelihood.reporting.profiles import profiles
-from causalprism.mixtures.likelihood.reporting.rivals import Rival, rivals
+from causalprism.mixtures.likelihood.reporting.rivals import rivals
 from causalprism.mixtures.likelihood.result import Estimate
 from causalprism.mixtures.likelihood.sample import Distinct
 from causalprism.model.graphs import Graph
@@ -34,31 +34,18 @@ def summary(observations: Observations, mixed: Distinct, answer: Answer) -> Esti
     posterior = np.array([held[list(one.members)].sum(axis=0) for one in found])
     targets = [target_of(one, variables) for one in found]
     weights = [min(fit.weights[list(one.members)].sum(), 1.0) for one in found]
-    others = rivals(fit, answer.near_misses, answer.model, answer.baseline.prices(fit.sample.total))
-    hit, untouched = (
-        [k for one in found if bool(one.sizes) is side for k in one.members]
-        for side in (True, False)
-    )
-    if answer.drift >= LARGE_DRIFT and not answer.has_wide_response:
-        # So wide a drift may itself be an intervention, which left no row untouched.
-        others.append(
-            Rival(np.where(np.isin(range(len(held)), untouched), 0, fit.weights), "drift")
-        )
-    others.append(
-        Rival(np.where(np.isin(range(len(held)), answer.unsure), 0, fit.weights), "near miss")
-    )
+    others, members = rivals(answer), [one.members for one in found]
+    hit = [place for one in found if one.sizes for place in one.members]
     samples = observations.mixed, observations.baseline
-    bounds = intervals(fit, [one.members for one in found], answer.model, others)
+    *bounds, hit_bounds = map(tuple, intervals(fit, [*members, hit], answer.model, others).tolist())
     graph = _graph(answer)
     return Estimate(
         mixture=Mixture(zip(targets, weights, strict=True)),
         method="likelihood",
         graph=graph,
         network=observations.known or _fitted_network(answer, held),
-        intervals=tuple(map(tuple, bounds.tolist())),
-        hit_interval=tuple(intervals(fit, [hit, untouched], answer.model, others)[0].tolist())
-        if hit
-        else None,
+        intervals=tuple(bounds),
+        hit_interval=hit_bounds if hit else None,
         p_value=_p_value(answer),
         rows=observations.mixed.total,
         baseline_rows=observations.baseline.total if observations.baseline else None,
