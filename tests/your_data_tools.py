@@ -3,6 +3,7 @@
 from bs4 import BeautifulSoup
 
 import causalprism as cp
+from causalprism_widgets import YourData
 
 
 def csv(name, frame):
@@ -26,3 +27,10 @@ def saved(panel, ending):
     panel.act("save", ending=ending)
     panel.saving.wait()
     return offered[0].data
+
+
+def solved_sample(layout):
+    panel = YourData()
+    panel.act("sample", layout=layout)
+    panel.job.wait()
+    return panel

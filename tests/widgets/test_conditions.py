@@ -10,15 +10,12 @@ from bs4 import BeautifulSoup
 import causalprism as cp
 from causalprism.teaching.screen import simulate_screen
 from causalprism_widgets import YourData, mixture_report
-from your_data_tools import csv, page, run, saved
+from your_data_tools import csv, page, run, saved, solved_sample
 
 
 @pytest.fixture(scope="module")
 def screen():
-    panel = YourData()
-    panel.act("sample", layout="screen")
-    panel.job.wait()
-    return panel
+    return solved_sample("screen")
 
 
 def overview(html):

@@ -15,7 +15,7 @@ from causalprism.model.changes import Change
 from causalprism.teaching import drug
 from causalprism_widgets import YourData, figures, mixture_report
 from causalprism_widgets.reports.mixture_words import headline
-from your_data_tools import csv, page, run, saved
+from your_data_tools import csv, page, run, saved, solved_sample
 
 TREATED = drug.simulate_cells(1500, is_treated=True, seed=3)
 UNTREATED = drug.simulate_cells(1500, is_treated=False, seed=4)
@@ -24,10 +24,7 @@ DOWN, UP = Change("−2", "lowered"), Change("+3", "raised")
 
 @pytest.fixture(scope="module")
 def sample():
-    panel = YourData()
-    panel.act("sample", layout="measurements")
-    panel.job.wait()
-    return panel
+    return solved_sample("measurements")
 
 
 def drawn(html):
