@@ -124,7 +124,7 @@ TETRAD = """Graph Nodes:\nA;B;C;Z\n\nGraph Edges:\n1. A --> B dd nl\n2. C <-- B\
 Graph Attributes:\nScore: -5.1\n\nGraph Node Attributes:\nScore: [A: 1.0;B: 2.0]\n"""
 DOT = """strict digraph { n1 [label="A"]; gap [style=invis]; gap -> Z; n1 -> Z [style=invis]
     subgraph cluster_x { label="X"; edge [dir=back]; C:w -> "B"; C -> n1 }
-    n1 -> B [arrowhead=tee]; Z [label=<<b>zed</b>>] }"""
+    n1 -> B [arrowhead=tee]; Z [label=<<b>Z</b>>]; C -> Z [color=transparent] }"""
 GML = """Creator "igraph"\nVersion 1\ngraph\n[ directed 1 node [ id 0 name "A" ] node [ id "B" ]
     node [ id 2 label "C" ] node [ id 3 label "Z" ]
     edge [ source 0 target "B" ] edge [ source "B" target 2 ] edge [ source 0 target 2 ] ]"""
@@ -304,3 +304,33 @@ def test_python_round_trip(network):
     rebuilt = {}
     exec(network_to_python(network, mixture), rebuilt)
     assert (rebuilt["network"], rebuilt["mixture"]) == (network, mixture)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a -> b # known\nb -> c // likely\n",
+        "from,to,weight\na,b,1\nb,c,0.5\na,c,0\n",
+        "from,to\na,b\nb,c\nc,NA\n",
+        "child/parent,a,b,c\na,0,0,0\nb,1,0,0\nc,0,1,0\n",
+        "digraph { 1 [label=<a>]; 2 [label=<<b>b</b>>]; 1 -> 2 -> c }",
+    ],
+)
+def test_what_is_written_beside_an_edge_counts(text):
+    graph = read("g.txt", text, cp.read_graph)
+    assert (set(graph), set(graph.edges)) == ({*"abc"}, {("a", "b"), ("b", "c")})
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("a + d -> b", "quotation marks"),
+        ("a -> b (0.5)", "quotation marks"),
+        ("from,to,directed\na,b,TRUE\nb,c,FALSE\n", "b -- c has no direction"),
+        ("[('a', 'b'), ('b', 'c')]", "no edge list"),
+        ('*Vertices 2\n1 "a"\n2 "b"\n*Arcs\n1 2\n', "no format"),
+    ],
+)
+def test_more_than_a_name_is_no_node(text, message):
+    with pytest.raises(cp.InputError, match=message):
+        read("g.txt", text, cp.read_graph)

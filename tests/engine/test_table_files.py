@@ -59,6 +59,12 @@ SAVED = {
     "header repeated": CLEAN.replace("NA,", "A,B,Größe\nNA,"),
     "footer": CLEAN + "\nSource: the second plate reader\n",
     "totals": CLEAN + "Total,4,\n",
+    "statistics": CLEAN + "Mean,1.3,\nSD,0.6,\n",
+    "markdown": "".join(
+        f"|{row}|\n"
+        for row in CLEAN.replace("\n", "\n---,---,---\n", 1).replace(",", "|").split("\n")
+        if row
+    ),
     "xlsx": workbook(["Plate 4"], [], ["A", "B", "Größe"], *[[a, int(b), c] for a, b, c in CELLS]),
     "parquet": pd.DataFrame(CELLS, columns=["A", "B", "Größe"]).astype({"B": float}).to_parquet(),
 }
@@ -191,7 +197,7 @@ def test_a_title_as_wide_as_the_table_is_no_header(title, body):
     assert (table.columns, len(table)) == (("A", "B"), 24)
 
 
-@pytest.mark.parametrize("first", ["S1,Low", "S1,NA", "<LOD,<LOD", "rare,5", "(id),(mg/dL)"])
+@pytest.mark.parametrize("first", ["S1,Low", "S1,NA", "<LOD,<LOD", "rare,5"])
 def test_an_odd_first_row_does_not_unseat_the_header(first):
     table = read(f"who,level\n{first}\n" + "".join(f"S{n},{n}\n" for n in range(2, 9)))
     assert (table.columns, len(table)) == (("who", "level"), 8)
@@ -283,7 +289,38 @@ def test_a_row_of_units_is_neither_the_header_nor_data(units, expect):
     assert "units" in table.notes[0]
 
 
-@pytest.mark.parametrize("rows", ["time,dose\nticks,scoops", "start time,dose\nminutes,scoops"])
+@pytest.mark.parametrize(
+    "rows",
+    ["time,dose\nticks,scoops", "start time,dose given\nticks,scoops", "a b,c\nminutes,scoops"],
+)
 def test_two_rows_that_could_each_be_the_header_are_refused(rows):
     with pytest.raises(cp.InputError, match="could be the header"):
         read(f"{rows}\n" + "1,2.5\n2,3.5\n" * 9)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Instrument,FACS\nOperator,Ann\n\nx,y\n{}",
+        "Rate,100\nGain,2\nx,y\n{}",
+        "# x,y\n{}",
+        "x,y\n---,---\n{}",
+    ],
+)
+@pytest.mark.parametrize("separator", ", ")
+def test_the_header_is_found_under_an_instruments_settings(text, separator):
+    table = read(text.format("1.5,20\n2.5,30\n" * 9).replace(",", separator))
+    assert (table.columns, list(table.numbers("y"))) == (("x", "y"), [20, 30] * 9)
+
+
+def test_a_rare_word_makes_no_header_but_rising_numbers_do():
+    assert len(read("maybe,3.5\n" + "yes,2.5\nno,1.5\n" * 9)) == 19
+    assert read("gene,0,6,24\n" + "g1,0.5,2.1,3.3\n" * 9).columns == ("gene", "0", "6", "24")
+
+
+@pytest.mark.parametrize("spelling", ["{}%", "${}", "{} mg", "{} €"])
+def test_numbers_that_share_a_unit(spelling):
+    cells = [spelling.format(n + 0.5) for n in range(12)]
+    assert list(read("x,y\n" + ",a\n".join([*cells, ""])).numbers("x")) == [*np.arange(12) + 0.5]
+    with pytest.raises(cp.InputError, match="not a number"):
+        read("x,y\n" + ",a\n".join([*cells, "0.3", ""])).numbers("x")

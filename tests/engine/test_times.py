@@ -14,9 +14,12 @@ CASES = Path(__file__).parent / "cases" / "diaries"
 EXPECTED = json.loads((CASES / "expected.json").read_text())
 
 
+def upload(columns):
+    return cp.Upload("d.csv", pd.DataFrame(columns).assign(level=1.5).to_csv(index=False).encode())
+
+
 def axis(columns, day_first=None, timezone=None):
-    frame = pd.DataFrame(columns).assign(level=1.5)
-    table = cp.read_table(cp.Upload("d.csv", frame.to_csv(index=False).encode()))
+    table = cp.read_table(upload(columns))
     read = read_columns(table)
     time, subject = choose_time(read, None), choose_subject(read, None)
     return read_axis(table, read, time, subject, day_first, timezone)
@@ -56,6 +59,14 @@ def test_a_shared_diary_gives_its_impact(name):
         ("%Y%m", "MS"),
         ("%b-%y", "MS"),
         ("%G-W%V", "W-MON"),
+        ("%d.%m.%Y %H.%M.%S", "5h"),
+        ("%Y-%m-%d_%H-%M-%S", "5h"),
+        ("%Y-%m-%d %H%M", "5h"),
+        ("%YM%m", "MS"),
+        *((packed, "h") for packed in ("%Y%m%d%H", "%y%m%d%H%M")),
+        *((packed, "D") for packed in ("%d%m%Y", "%m%d%Y", "%y%m%d", "%d%m%y", "%Y%j")),
+        *((packed, "MS") for packed in ("%Y.%m", "%m.%Y")),
+        ("%G%V", "W-MON"),
     ],
 )
 def test_spellings_newest_first(spelling, freq):
@@ -83,6 +94,8 @@ ENDING = (HOURS - pd.Timedelta("1h")).strftime("%Y-%m-%d"), (HOURS.hour - 1) % 2
     [
         {"date": DAYS, "hr": HOURS.hour},
         {"date": DAYS.str.replace("-", ""), "hour": HOURS.hour},
+        {"date": DAYS, "time": HOURS.strftime("%H%M")},
+        {"date": DAYS, "time": HOURS.strftime("%I:%M"), "half": HOURS.strftime("%p")},
         {"date": ENDING[0], "hour": ENDING[1]},
         {"when": [f"{day} {hour}:00" for day, hour in zip(*ENDING, strict=True)]},
         {"date": DAYS, "at": HOURS.strftime("%I %p")},
@@ -122,6 +135,13 @@ def test_interleaved_subjects_each_pass_the_repeated_hour(order):
     ("columns", "message"),
     [
         ({"when": [f"KW {n}/2023" for n in range(30, 50)]}, "line 2, 'KW 30/2023'.*time=False"),
+        ({"date": pd.date_range("2023-12-01", periods=120).strftime("%d-%b")}, "no year"),
+        ({"trial": range(20, 0, -1)}, "counts down.*time='trial'"),
+        ({"visit": [f"V{n}" for n in range(20, 0, -1)]}, "counts down"),
+        (
+            {"Datum": pd.date_range("2024", periods=5).repeat(24), "Stunde": [*range(24)] * 5},
+            "If it gives the time of day",
+        ),
         ({"at": ["Tue 10:00", "Mon 10:00"] * 9}, "'Tue 10:00' is not a time"),
         ({"time": [f"visit {n}" for n in range(9)]}, "'visit 0' is not a time"),
         ({"date": [f"Jan-{n}" for n in range(10, 30)]}, "no year"),
@@ -133,7 +153,26 @@ def test_interleaved_subjects_each_pass_the_repeated_hour(order):
 )
 def test_unclear_times_never_give_way_to_the_order_of_rows(columns, message):
     with pytest.raises(cp.InputError, match=message):
-        axis(columns)
+        cp.impacts(upload(columns))
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"date": "%F", "hour": "%H", "minute": "%M"},
+        *({"time": spelling} for spelling in ("%H%M", "%H.%M", "%H%M%S")),
+    ],
+)
+def test_numbers_that_give_the_time_of_day(columns):
+    times = pd.date_range("2024-03-20 18:00", periods=60, freq="15min")
+    read = moments({name: times.strftime(spelling) for name, spelling in columns.items()})
+    assert (np.diff(read) == pd.Timedelta("15min")).all()
+
+
+@pytest.mark.parametrize("spell", [str, pd.Timedelta.isoformat])
+def test_spans_of_time(spell):
+    spans = pd.to_timedelta(np.arange(60), "h")
+    assert moments({"elapsed": [*map(spell, spans)]}) == list(spans)
 
 
 def test_readings_out_of_range_count_as_the_extremes():
@@ -149,6 +188,8 @@ def test_readings_out_of_range_count_as_the_extremes():
     ("cells", "kind"),
     [
         (["about 620.4", *(f"{1200 + n}.5" for n in range(20))], "faulty"),
+        (["about 1000.5", *["1000.5", "1010.5"] * 20], "faulty"),
+        (["3+", *["1", "2"] * 20], "category"),
         (["Marker 1", "Marker 2", "novel 3"] * 7, "category"),
         (["up\nand away", "down", "down"] * 7, "category"),
     ],

@@ -7,6 +7,7 @@ import pytest
 
 import causalprism as cp
 from causalprism.analysis.script import Reading, Script, Solving
+from causalprism.columns.suggestions import likely_condition
 from causalprism.model.rows import MISSING
 
 
@@ -30,7 +31,7 @@ def people():
             "arm": ["drug", "placebo"] * 200,
             "lipid": rng.lognormal(size=400),
             "age": rng.integers(20, 80, 400),
-            "grade": rng.integers(20, size=400),
+            "grade": rng.integers(7, size=400),
             "smokes": rng.choice(["no", "yes"], 400),
         }
     )
@@ -163,3 +164,56 @@ def test_the_public_screen(public_data):
     experiment = cp.match_tables(None, public_data / "screen" / "cells.csv.gz", condition="gene")
     assert list(kinds(experiment).values()) == ["count"] * 299
     assert "column umis" in " ".join(experiment.notes)
+
+
+def two_tables(mixed, usual):
+    return cp.match_tables(None, pd.DataFrame(mixed), pd.DataFrame(usual))
+
+
+@pytest.mark.parametrize("word", ["#WAARDE!", "#¿NOMBRE?", "Err:504", "####", "\\N", "(null)", "–"])
+def test_any_programs_word_for_no_value_is_no_state(word):
+    read = two_tables({"x": ["lo", "hi", word] * 9}, {"x": ["lo", "hi"] * 9})
+    assert read.variables[0].states == ("hi", "lo")
+
+
+def test_a_code_for_no_reading_is_blank_only_where_it_lies_apart():
+    numbers, other = np.linspace(1, 9, 30), ["a", "b"] * 15 + ["a"]
+    for scale, blanks in ((1, 1), (-100, 0)):
+        read = two_tables(*({"x": [*numbers * scale, last], "y": other} for last in (-999, 1)))
+        assert np.isnan(read.observations().mixed.numbers["x"]).sum() == blanks
+
+
+def test_an_instruments_clock_and_counters_are_no_nodes():
+    rng = np.random.default_rng(0)
+    mixed, usual = (
+        {"Time": np.sort(rng.random(60)), "ObjectNumber": [*range(30)] * 2, "x": rng.random(60)}
+        for _ in range(2)
+    )
+    assert [one.name for one in two_tables(mixed, usual).variables] == ["x"]
+
+
+def test_a_frequency_table_with_replicates_is_asked_about():
+    rows = {"A": [*"uuvv"] * 2, "B": [*"xyxy"] * 2}
+    with pytest.raises(cp.InputError, match=r"each setting 2 times.*counts='cells'"):
+        two_tables(rows | {"cells": [9, 200, 31, 4, 12, 190, 30, 7]}, rows | {"cells": range(8)})
+
+
+def test_a_column_named_condition_is_suggested_though_no_control_is_plain():
+    table = cp.read_table(pd.DataFrame({"condition": ["cd3", "pma"] * 9, "x": range(18)}))
+    assert likely_condition(table, []) == "condition"
+
+
+def test_rounded_numbers_are_measurements_beside_other_measurements():
+    rng = np.random.default_rng(0)
+    mixed, usual = (
+        {
+            "rounded": rng.integers(0, 12, 300),
+            "stage": rng.integers(0, 4, 300),
+            "x": rng.random(300),
+        }
+        for _ in range(2)
+    )
+    kinds = [one.kind for one in two_tables(mixed, usual).variables]
+    assert kinds == ["measurement", "category", "measurement"]
+    del mixed["x"]
+    assert {one.kind for one in two_tables(mixed, usual).variables} == {"category"}

@@ -20,6 +20,8 @@ Numbers = NDArray[Any]
 
 _MOST_NUMERIC_STATES = 20
 _FIRST_ROWS = 300
+_NO_READING = (-999, -999.9, -9999, -99999)
+"""Codes for a blank, where they lie far below all other numbers."""
 
 
 class Cells:
@@ -57,19 +59,32 @@ class Cells:
     @cached_property
     def variety(self) -> int:
         """How many different values there are, counted no further than the limit on states."""
+        if self.is_declared:
+            return len(self.texts)
         texts = self.first_texts if len(self.first_texts) > limits.STATES else self.texts
         if len(texts) > limits.STATES + 20:
             return len(texts)
         return len({loose(text) for text in texts if not is_missing(text)})
 
     @cached_property
-    def _parsed(self) -> tuple[Numbers, list[str]] | NotANumberError:
-        if isinstance(self.series.dtype, np.dtype) and self.series.dtype.kind in "iuf":
-            return self.series.to_numpy(), []
+    def _parsed(self) -> tuple[Numbers, str] | NotANumberError:
+        """The numbers, and a note on any that were not taken as they stand."""
+        is_plain = isinstance(self.series.dtype, np.dtype) and self.series.dtype.kind in "iuf"
         try:
-            return self.table.parse(self.name)
+            numbers, words = (
+                (self.series.to_numpy(), []) if is_plain else self.table.parse(self.name)
+            )
         except NotANumberError as error:
             return error
+        note = bool(words) * (
+            f"Column {self.name} has readings out of range ({listing(words)}). Each counts as "
+            "the limit that it names, or else as the column's lowest or highest number. "
+        )
+        lowest = np.fmin.reduce(numbers, initial=0)
+        if lowest in _NO_READING and not (numbers[numbers > lowest] < lowest / 3).any():
+            numbers = np.where(numbers == lowest, np.nan, numbers)
+            note += f"In column {self.name}, {lowest:g} is taken to mean that there is no value."
+        return numbers, note.strip()
 
     @property
     def numbers(self) -> Numbers:
@@ -88,8 +103,8 @@ class Cells:
     @property
     def holds_numbers(self) -> bool:
         """Whether the column is numbers, or so many numbers that any word among them is a slip."""
-        count = sum(number(text) is not None for text in self.first_texts)
-        return count >= max(MANY_NUMBERS, len(self.first_texts) / 3) or self.is_numeric
+        numbers = (number(text) is not None for text in self.first_texts)
+        return self.is_numeric or sum(numbers) >= max(MANY_NUMBERS, len(self.first_texts) / 3)
 
     def rarely_repeats(self) -> bool:
         return self.variety >= MANY_NUMBERS and 4 * self.variety > 3 * int(self.series.count())
@@ -122,10 +137,4 @@ class Cells:
 
     @property
     def note(self) -> str:
-        """How readings out of range were treated, if there are any."""
-        if isinstance(self._parsed, NotANumberError) or not self._parsed[1]:
-            return ""
-        return (
-            f"Column {self.name} has readings out of range ({listing(self._parsed[1])}). Each "
-            "counts as the limit that it names, or else as the column's lowest or highest number."
-        )
+        return "" if isinstance(self._parsed, NotANumberError) else self._parsed[1]

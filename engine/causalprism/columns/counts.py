@@ -10,8 +10,9 @@ from causalprism.arrays import Floats, Integers
 from causalprism.columns.cells import Cells
 from causalprism.errors import Answer, InputError, OptionNeededError
 from causalprism.formats.spelling import identifier
+from causalprism.formats.tables.table import is_text
 
-_USUAL_COUNTS = {"count", "counts", "n", "freq", "frequency"}
+_USUAL_COUNTS = {"count", "counts", "n", "freq", "frequency", "cells", "ncells", "cellcount"}
 _USUAL_DEPTHS = {"depth", "total", "totalcounts", "ncounts", "ncountrna", "libsize", "librarysize"}
 _USUAL_DEPTHS |= {"umi", "umis", "numi", "numis", "totalumis", "umicount", "reads", "totalreads"}
 _LARGEST = 1e15
@@ -24,7 +25,7 @@ def read_counts(cells: Cells) -> Floats:
     for row in np.flatnonzero((counts < 0) | (counts > _LARGEST))[:1]:
         cells.table.refuse(row, f"column {cells.name} holds {counts[row]:g}, which is no count.")
     fractions = cells.not_whole()
-    if len(fractions) and isinstance(cells.series.dtype, pd.StringDtype):
+    if len(fractions) and is_text(cells.series):
         written = cells.series.take(fractions).str.strip()
         if written.str.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}").all():
             cells.table.refuse(
@@ -38,21 +39,24 @@ def read_counts(cells: Cells) -> Floats:
 def refuse_overlooked_counts(spare: Sequence[Cells], keys: Sequence[Integers]) -> None:
     """Refuse a frequency table whose counts were not named, since each row would count once.
 
-    It shows by a ``spare`` column of numbers, beside more different rows than chance would give.
+    It shows by a ``spare`` column of numbers, beside more different rows than chance would give,
+    or beside every setting equally often, as with replicates.
     """
     rows, settings = len(keys[0]), math.prod(len(pd.unique(key[:100_000])) for key in keys)
     for cells in sorted(spare, key=lambda cells: identifier(cells.name) not in _USUAL_COUNTS):
+        is_named = identifier(cells.name) in _USUAL_COUNTS
+        repeats = rows // settings if is_named and settings > 3 and rows % settings == 0 else 1
         # Rows that were drawn one by one all differ with a chance under exp(-rows²/2 settings).
-        needed = 8 if identifier(cells.name) in _USUAL_COUNTS else 24
-        is_telling = rows <= settings and (rows**2 >= needed * settings or 2 * rows > settings)
-        if is_telling and cells.is_numeric and not (cells.numbers < 0).any():
-            if pd.DataFrame(dict(enumerate(keys))).duplicated().any():
-                return
-            raise OptionNeededError(
-                f"{cells.table.name} lists each setting once, so column {cells.name} seems to "
-                "count its rows. If it does not, remove it.",
-                [Answer(f"Count rows by {cells.name}", "counts", cells.name)],
-            )
+        is_telling = rows**2 >= (8 if is_named else 24) * settings or 2 * rows > settings
+        if rows <= repeats * settings and is_telling and cells.is_numeric:
+            uses = pd.DataFrame(dict(enumerate(keys))).value_counts()
+            if (uses == repeats).all() and not (cells.numbers < 0).any():
+                raise OptionNeededError(
+                    f"{cells.table.name} lists each setting "
+                    f"{f'{repeats} times' if repeats > 1 else 'once'}, so column {cells.name} "
+                    "seems to count its rows. If it does not, remove it.",
+                    [Answer(f"Count rows by {cells.name}", "counts", cells.name)],
+                )
 
 
 def find_genes(

@@ -64,8 +64,10 @@ def read_column(table: Table, name: str) -> Column:
 def _has_strays(cells: Cells) -> bool:
     """Whether words among a few numbers are too rare to be states such as 1, 2 and 3+."""
     uses = dict(zip(cells.texts[:1000], cells.uses, strict=False))
-    numbers = sum(count for text, count in uses.items() if number(text) is not None)
-    return bool(numbers > 0.99 * sum(count for text, count in uses.items() if not is_missing(text)))
+    numbers = [text for text in uses if number(text) is not None]
+    least = 0.99 if all(len(text.strip()) < 3 for text in numbers) else 0.9
+    filled = sum(count for text, count in uses.items() if not is_missing(text))
+    return bool(sum(map(uses.__getitem__, numbers)) > least * filled)
 
 
 def _numbers(series: pd.Series, numbers: np.ndarray, is_numeric: bool, note: str = "") -> Column:

@@ -17,6 +17,7 @@ from causalprism.columns.roles import Levels, Reading, Roles
 from causalprism.columns.samples import CodedTable
 from causalprism.columns.suggestions import is_identifier
 from causalprism.errors import InputError
+from causalprism.formats.numbers import MANY_NUMBERS
 from causalprism.formats.tables.table import Table
 from causalprism.formats.threads import each
 from causalprism.phrases import listing
@@ -102,7 +103,19 @@ def code_variables(
             coding.refuse_strange_states(*columns)
         return found
 
-    return each(code, [*roles.nodes, *roles.covariates], rows=sum(len(t.table) for t in tables))
+    def as_rounded(one: Coded) -> Coded:
+        name, states = one.variable.name, one.variable.states
+        columns = [table.cells[name] for table in tables]
+        is_free = name not in known and not any(cells.is_declared for cells in columns)
+        if is_free and len(states) >= MANY_NUMBERS and all(cells.is_numeric for cells in columns):
+            return coding.as_measurement(name, columns)
+        return one
+
+    found = each(code, [*roles.nodes, *roles.covariates], rows=sum(len(t.table) for t in tables))
+    nodes = found[: len(roles.nodes)]
+    if not wishes and any(one.variable.kind == "measurement" for one in nodes):
+        found[: len(nodes)] = map(as_rounded, nodes)  # beside measurements, many numbers are one
+    return found
 
 
 def coding_notes(codings: Sequence[Coded], known: Mapping[str, Sequence[str]]) -> list[str]:

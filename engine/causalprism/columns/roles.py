@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 
 from causalprism import limits
 from causalprism.columns.cells import Cells
@@ -77,7 +78,8 @@ def assign_roles(
         if not nodes or bool(table.depth) != bool(tables[-1].depth):
             raise InputError("The baseline must hold the same genes, as the same kind of values.")
         return Roles(nodes, covariates, list(table.genes) if depth else [], depth, [])
-    if nodes and not may_be_counts:
+    is_declared = all(isinstance(dtype, pd.CategoricalDtype) for dtype in table.frame.dtypes)
+    if nodes and (not may_be_counts or (is_declared and not depth)):
         return Roles(nodes, covariates, [], None, [])
 
     columns = match_columns(table, nodes or list(reading.columns), reading.columns, ())

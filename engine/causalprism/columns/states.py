@@ -66,6 +66,8 @@ def state_codes(cells: Cells, states: Sequence[str]) -> tuple[Codes, list[str]]:
             taken.append(f"{text.strip()} as blank")
     _refuse_states_lost_to_pandas(cells, states, lookup)
     notes = [f"In column {cells.name}, read {listing(sorted({*taken}))}."] if taken else []
+    if np.array_equal(lookup[:-1], np.arange(len(cells.texts))):
+        return cells.positions.astype(np.uint8), notes  # -1 wraps round to MISSING
     return lookup.take(cells.positions), notes
 
 

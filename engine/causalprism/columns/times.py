@@ -10,10 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from causalprism.errors import Answer, InputError, OptionNeededError
-from causalprism.formats.spelling import MISSING_WORDS, number
+from causalprism.formats.spelling import NO_VALUE, number
 
 DAY, HOUR = pd.Timedelta(days=1), pd.Timedelta(hours=1)
 
+_YEAR = r"(?:1[89]|2[012])\d\d"
 _HALF = r" ?[ap]\.?m\.?"
 _CLOCK = rf"\d{{1,3}}[:h]\d\d(?::\d\d(?:[.,]\d+)?)?(?:{_HALF})?|\d\d?(?:\.\d\d)?{_HALF}"
 _ZONE = r"(?:utc|gmt)?[+-]\d\d?(?::?\d\d)?|[a-z]{1,5}"
@@ -21,7 +22,19 @@ _PARTS = (
     rf"(?s)^(?:(?P<before>.*?)(?:[ t:_,@]|^)(?P<clock>{_CLOCK}) ?(?P<zone>{_ZONE})?"
     r"(?P<after> \d{4})?(?: \(.*\)|\[.*\]| [a-z]{3,4})?|(?P<whole>.*))$"
 )
+_TIDYING = [
+    ("[ \t\xa0\u202f]{2,}|[\t\xa0\u202f]", " "),
+    (f"^{NO_VALUE}$", ""),
+    # After a whole date, the time of day may have other marks than colons, or none.
+    (
+        r"^(?:(\d{8})[ t_]?|(\d+[-./]\w+[-./]\d+)[ t_])(\d\d)[-.]?(\d\d)(?:[-.]?(\d\d)(\.\d+)?)?",
+        r"\1\2 \3:\4:\5\6",
+    ),
+    (rf"^({_CLOCK}),? (\w.*\d)$", r"\2 \1"),
+    (r":(\D|$)", r"\1"),
+]
 _NO_PART_OF_A_DAY = r"\b(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b|\b(at|of)\b"
+_SPAN = r"-?\d+ days? \+?[\d:.]+|[\d.]+ ?(m?s|sec|min|h|hr|hours?|d|days?)|P[\dTDHMS.]+"
 _SUMMER_ZONE = r".*dt|[cewm]es[tz]|bst|ist"
 # A day's shape has Y for four digits, n for one or two, and b for the name of a month.
 _FORMATS = {
@@ -45,12 +58,32 @@ _FORMATS = {
 }
 _MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 _REWRITES = [
-    (r"^((?:18|19|2[012])\d\d)(\d\d)(\d\d)?$", r"\1 \2 \3"),
+    (rf"^({_YEAR})(\d\d)(\d\d)$", r"\1 \2 \3"),
     (_NO_PART_OF_A_DAY, ""),
+    (r"(?<=^\d{4})m(?=\d)", " "),
     (r"[^a-z\d]+|(?<=\d)(?=[a-z])|(?<=[a-z])(?=\d)", " "),
     (rf"\b({_MONTHS})(?:r?uary|ch|il|e|y|ust|t|t?ember|ober)\b|\b(w)(?:eek|k)\b", r"\1\2"),
     (r"q +([1-4])\b", lambda quarter: _MONTHS.split("|")[3 * int(quarter[1]) - 3]),
 ]
+
+_PACKINGS = {
+    # How such a number is written out, and what it then looks like.
+    "%Y%m%d%H%M%S": ("{:.0f}", _YEAR + r"\d{10}"),
+    "%Y%m%d%H%M": ("{:.0f}", _YEAR + r"\d{8}"),
+    "%Y%m%d%H": ("{:.0f}", _YEAR + r"\d{6}"),
+    "%Y%m%d": ("{:.0f}", _YEAR + r"\d{4}"),
+    "%Y%m": ("{:.0f}", _YEAR + r"\d\d"),
+    "%G%V": ("{:.0f}", _YEAR + r"\d\d"),
+    "%Y%j": ("{:.0f}", _YEAR + r"\d{3}"),
+    "%y%m%d%H%M": ("{:.0f}", r"\d{10}"),
+    **dict.fromkeys(["%d%m%Y", "%m%d%Y"], ("{:08.0f}", r"\d{4}" + _YEAR)),
+    **dict.fromkeys(["%y%m%d", "%d%m%y", "%m%d%y"], ("{:06.0f}", r"(?!00)\d{6}")),
+    "%Y.%m": ("{:.2f}", _YEAR + r"\.\d\d"),
+    "%m.%Y": ("{:07.4f}", r"\d\d\." + _YEAR),
+    "%H%M": ("{:04.0f}", r"\d{4}"),
+    "%H%M%S": ("{:06.0f}", r"\d{6}"),
+    "%H.%M": ("{:05.2f}", r"\d\d\.\d\d"),
+}
 
 
 def kind_of_times(texts: list[str]) -> str | None:
@@ -77,6 +110,10 @@ def read_times(column: pd.Series, day_first: bool | None) -> pd.DataFrame:
                 pc.cast(pa.array(column[:9]), pa.timestamp("us", zone))  # as failing is slow
                 moments = pc.cast(pa.array(column), pa.timestamp("us", zone)).to_pandas()
                 return pd.DataFrame({"day": moments.set_axis(column.index)})
+        if column[:9].str.fullmatch(_SPAN).any():
+            spans = pd.to_timedelta(column.astype(object), errors="coerce")
+            _refuse(column[spans.isna() & (column.fillna("") != "")], "is not a span of time")
+            column = spans
     if column.dtype.kind in "mM":
         return pd.DataFrame({"day" if column.dtype.kind == "M" else "clock": column})
     days, clocks, zones = _split(column)
@@ -105,13 +142,10 @@ def is_summer(zones: pd.Series) -> pd.Series:
 
 def _split(column: pd.Series) -> tuple[pd.Series, pd.Series, pd.Series]:
     """Each cell's day, clock and zone, in lower case. A part that it lacks is empty."""
-    text = column.astype("string[pyarrow]").str.lower()
-    text = text.str.replace("[ \t\xa0\u202f]{2,}|[\t\xa0\u202f]", " ", regex=True).str.strip()
-    text = text.mask(text.isin(MISSING_WORDS)).fillna("")
-    packed = r"^(\d{8})[ t_]?(\d\d)(\d\d)(?:(\d\d)(\.\d+)?)?"
-    text = pc.replace_substring_regex(pa.array(text), packed, r"\1 \2:\3:\4\5")
-    text = pc.replace_substring_regex(text, rf"^({_CLOCK}),? (\w.*\d)$", r"\2 \1")
-    found = pc.extract_regex(pc.replace_substring_regex(text, r":(\D|$)", r"\1"), _PARTS)
+    text = pa.array(column.astype("string[pyarrow]").str.lower().str.strip().fillna(""))
+    for pattern, replacement in _TIDYING:
+        text = pc.replace_substring_regex(text, pattern, replacement)
+    found = pc.extract_regex(text, _PARTS)
     before, clock, zone, after, whole = (
         pd.Series(pd.arrays.ArrowStringArray(part), column.index) for part in found.flatten()
     )
@@ -147,9 +181,7 @@ def _one_order(words: pd.Series, shown: pd.Series, formats: list[str], day_first
     if day_first is not None and formats[0].startswith("%d %m"):
         formats = [formats[not day_first]]
         problem = f"is not a date with the {'day' if day_first else 'month'} first"
-    if "%V" in formats[0] and "%u" not in formats[0]:  # a week counts as its Monday
-        words, formats = words + " 1", [f"{formats[0]} %u"]
-    read = {one: pd.to_datetime(words, format=one, errors="coerce") for one in formats}
+    read = {one: _dates(words, one) for one in formats}
     best = min(read.values(), key=lambda dates: dates.isna().sum())
     _refuse(shown[best.isna().to_numpy()], problem)
     fits = {spelling: dates for spelling, dates in read.items() if dates.notna().all()}
@@ -159,7 +191,7 @@ def _one_order(words: pd.Series, shown: pd.Series, formats: list[str], day_first
         (steps, span), (usual_steps, usual_span) = _spread(fits[last]), _spread(fits[spelling])
         if steps < usual_steps / 1.2 or (steps < 1.2 * usual_steps and span < usual_span / 2):
             spelling, fits = last, {}
-    if "%y" not in spelling.lower() and "%G" not in spelling:
+    if not _has_year(spelling):
         _refuse(shown, "has no year")
     rival = fits.get(spelling.replace("%d %m", "%m %d"))
     if rival is not None and (differs := (rival != read[spelling]).to_numpy()).any():
@@ -170,10 +202,50 @@ def _one_order(words: pd.Series, shown: pd.Series, formats: list[str], day_first
     return read[spelling]
 
 
-def _spread(dates: pd.Series) -> tuple[float, float]:
-    """From the first date to the last: how many of their shortest steps, and how many days."""
-    waits = np.diff(np.unique(dates.to_numpy("datetime64[D]"))).astype(float)
+def _has_year(spelling: str) -> bool:
+    return bool(re.search("%[yYG]", spelling))
+
+
+def _dates(texts: pd.Series, spelling: str) -> pd.Series:
+    """NaT where a text is no such date. A week is its Monday, and a missing year a leap year."""
+    if "%V" in spelling and "%u" not in spelling:
+        texts, spelling = texts + " 1", f"{spelling} %u"
+    if not _has_year(spelling):
+        texts, spelling = texts + " 2000", f"{spelling} %Y"
+    return pd.to_datetime(texts, format=spelling, errors="coerce")
+
+
+def _spread(times: pd.Series) -> tuple[float, float]:
+    """From the first time to the last: how many of their shortest steps, and how long."""
+    waits = np.diff(np.unique(times)).astype(float)
     return waits.sum() / waits.min(initial=np.inf), waits.sum()
+
+
+def unpacked(numbers: pd.Series, *, may_be_clock: bool) -> pd.Series | None:
+    """The times that numbers such as 20240131, 310124 or 23.45 stand for, if they are such.
+
+    They are if each is a time and, unless a year leads, the times run more evenly than they do.
+    """
+    found, head = {}, numbers.iloc[:5000].dropna()
+    for spelling, (digits, pattern) in _PACKINGS.items():
+        texts = map(digits.format, head)
+        if (may_be_clock or spelling[1] != "H") and all(
+            re.fullmatch(pattern, text) and float(text) == value
+            for text, value in zip(texts, head, strict=True)
+        ):
+            times = _dates(head.map(digits.format), spelling)
+            steps, usual = _spread(times)[0], _spread(head)[0]
+            if times.notna().all() and (spelling.startswith("%Y%m") or steps < 0.99 * usual):
+                found[spelling] = steps
+    if not found:
+        return None
+    spelling = min(found, key=found.__getitem__)
+    written = numbers.map(_PACKINGS[spelling][0].format, na_action="ignore").astype("string")
+    if spelling.startswith(("%d%m", "%m%d")):  # which of the two comes first is settled later
+        return written.str.replace(r"^(..)(..)", r"\1/\2/", regex=True)
+    times = _dates(written, spelling)
+    _refuse(written[times.isna() & written.notna()], "is not a time")
+    return times - times.dt.normalize() if spelling[1] == "H" else times
 
 
 def _each(texts: pd.Series, seconds_in: Any) -> pd.Series:

@@ -1,5 +1,7 @@
 """A column of text as numbers, whichever country's way they are written."""
 
+import re
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -7,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from causalprism.arrays import Floats
-from causalprism.formats.spelling import MISSING_WORDS
+from causalprism.formats.spelling import NO_VALUE
 
 _EXPONENT = r"([eE][-+]?\d+)?"
 _WITH_POINT = rf"^[-+]?((\d+|[1-9]\d{{0,2}}(,\d{{3}})+)(\.\d*)?|\.\d+|(?i:inf(inity)?)){_EXPONENT}$"
@@ -16,6 +18,7 @@ _SPACED_THOUSANDS = r"^[-+]?\d{1,3}([ '’\x{a0}\x{202f}]\d{3})+([.,]\d*)?$"
 _LIMIT = r"=?\s*(?:([-+]?[\d.,]+(?:e[-+]?\d+)?)|[a-z]*)"
 _LOW = rf"(?i)^\s*(?:low?|b[dlq]l|blo?q|l?lo[dq]|below [a-z ]+|[<≤]{_LIMIT})\s*$"
 _HIGH = rf"(?i)^\s*(?:hi|high|alq|uloq|oor ?>|above [a-z ]+|[>≥]{_LIMIT})\s*$"
+_WITH_UNIT = re.compile(r"-?([$€£¥])\s?[-\d.,]+|[-+\d.,]+(\s?[%€$£]| [^\d\s]{1,8})")
 
 MANY_NUMBERS = 8
 """With fewer different numbers than this, words among them may be states: 1, 2 and 3+."""
@@ -37,6 +40,14 @@ def parse_numbers(texts: Any, *, comma_is_decimal: bool) -> tuple[Floats, list[s
     try:
         return _plain_numbers(texts, comma_is_decimal), []
     except NotANumberError as error:
+        if unit := _WITH_UNIT.fullmatch(texts[error.position].as_py().strip()):
+            mark = unit[1] or unit[2]
+            numbers = _plain_numbers(pc.replace_substring(texts, mark, ""), comma_is_decimal)
+            known = numbers[~np.isnan(numbers)]
+            # 0.5 beside 50% is unclear, and a few doses such as 5 mg are states.
+            is_shared = pc.sum(pc.match_substring(texts, mark)).as_py() == len(known)
+            if is_shared and len(np.unique(known)) >= MANY_NUMBERS:
+                return numbers, []
         if not pc.match_substring_regex(texts[error.position], f"{_LOW}|{_HIGH}").as_py():
             raise
         low, high = (pc.match_substring_regex(texts, w).fill_null(False) for w in (_LOW, _HIGH))
@@ -54,15 +65,14 @@ def parse_numbers(texts: Any, *, comma_is_decimal: bool) -> tuple[Floats, list[s
 
 
 def _plain_numbers(texts: Any, comma_is_decimal: bool) -> Floats:
-    try:
-        # A failing cast is slow, so a few cells are tried first.
-        pc.cast(texts[:100], pa.float64())
-        return _floats(texts)
-    except pa.ArrowInvalid:
-        if len(texts) > 1000:  # a column of words shows itself at once
-            _plain_numbers(texts[:100], True)
+    for tidy in (pa.chunked_array, _without_usual_blanks):
+        with suppress(pa.ArrowInvalid):
+            pc.cast(tidy(texts[:100]), pa.float64())  # failing on many cells is slow
+            return _floats(tidy(texts))
+    if len(texts) > 1000:  # a column of words shows itself at once
+        _plain_numbers(texts[:100], True)
     written = pc.utf8_trim_whitespace(texts)
-    missing = pc.is_in(pc.ascii_lower(written), pa.array(MISSING_WORDS, written.type))
+    missing = pc.match_substring_regex(written, f"^{NO_VALUE}$")
     texts = pc.replace_substring(pc.if_else(missing, None, written), "−", "-")
     spaced = pc.match_substring_regex(texts, _SPACED_THOUSANDS)
     if pc.any(spaced).as_py():
@@ -85,6 +95,10 @@ def _plain_numbers(texts: Any, comma_is_decimal: bool) -> Floats:
     if not_comma < 0:
         return _floats(pc.replace_substring(pc.replace_substring(texts, ".", ""), ",", "."))
     return _floats(pc.replace_substring(texts, ",", ""))
+
+
+def _without_usual_blanks(texts: Any) -> Any:
+    return pc.if_else(pc.or_(pc.equal(texts, ""), pc.equal(texts, "NA")), None, texts)
 
 
 def _floats(texts: Any) -> Floats:

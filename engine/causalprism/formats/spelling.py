@@ -8,21 +8,21 @@ from decimal import Decimal
 
 import numpy as np
 
-_NO_VALUE = "? . - -- — na n/a n.a. <na> nan nat null none nd n/d n.d. missing undetermined"
-_SPREADSHEET_ERRORS = (
-    "#n/a #div/0! #value! #ref! #name? #num! #null! #spill! #calc! #error! #nv #wert! #bezug! "
-    "#zahl! #n/d #valeur! #nombre! #¡div/0! #¡valor! #¡ref! #valore! err:502 err:503"
+NO_VALUE = (
+    r"(?i)\s*(|\.|\?+|[-–—]+|\\n|[(<\[]?(n[./]?[ad]\.?|-?nan|nat|null|none|missing)[)>\]]?"
+    r"|\(blank\)|undetermined|undefined|not (determined|available)"
+    r"|#\S+[!?]|#n/?[adv]( n/a)?|#div/0|###+|err:\d+)\s*"  # a spreadsheet's errors, in any language
 )
-MISSING_WORDS = frozenset(["", *_NO_VALUE.split(), *_SPREADSHEET_ERRORS.split()])
-"""What stands for "no value", in lower case, wherever it is not the name of a state."""
+"""What stands for "no value", wherever it is not the name of a state."""
 
+_NO_VALUE = re.compile(NO_VALUE)
 _NUMBER = re.compile(r"[-+−]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][-+]?[0-9]{1,3})?")
 _THOUSANDS = re.compile(r"\s*[-+]?[1-9][0-9]{0,2},[0-9]{3}\s*")
 _FORMULA = re.compile(r"[\t\r]|\s*[-+=@\uff1d\uff0b\uff0d\uff20]")
 
 
 def is_missing(text: str) -> bool:
-    return text.strip().lower() in MISSING_WORDS
+    return bool(_NO_VALUE.fullmatch(text))
 
 
 def cell_text(value: object) -> str:

@@ -1,7 +1,7 @@
 """Which columns give the time and the subject, and each row's time and subject."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 from typing import Literal
 
@@ -10,7 +10,7 @@ import pandas as pd
 
 from causalprism.columns.kinds import Column, read_column
 from causalprism.columns.names import find_name
-from causalprism.columns.times import DAY, HOUR, is_summer, kind_of_times, read_times
+from causalprism.columns.times import DAY, HOUR, is_summer, kind_of_times, read_times, unpacked
 from causalprism.errors import Answer, InputError, OptionNeededError
 from causalprism.formats.spelling import cell_text, identifier
 from causalprism.formats.tables.reading import Table, TableSource, read_table
@@ -24,11 +24,12 @@ _TIME_NAME = re.compile(
     r"(t|time|date|datetime|timestamp|timestep|timepoint|tick|epoch|day|week|month|year|hour"
     r"|minute|second|step|period|elapsed)([(\[].*)?|(time|elapsed)(s|ms|sec|min|h|hours|days)"
 )
-_TIME_WORD = re.compile(
-    r"time|date|stamp|zeit|(^|[^a-z])(ts|(sec|min|hour|day|week|month|year)\w*)"
+TIME_WORD = re.compile(
+    r"time|date|datum|stamp|zeit|(^|[^a-z])(ts|(sec|min|hour|day|week|month|year)\w*)"
 )
-_HOUR_NAME = re.compile(r"(h|hh|hr|hours?(ending|ofday|oftheday)?)([(\[].*)?")
+_HOUR_NAME = re.compile(r"(h|hh|hr|time|hours?(ending|ofday|oftheday)?)([(\[].*)?")
 _SUBJECT_NAME = re.compile(r"id|(subject|patient|participant|person|user|session|animal)(id)?")
+_HALVES = {"am", "pm"}
 _CALENDAR = ("year", "quarter", "month", "week", "day", "hour", "minute")
 _SPELLINGS = {
     ("year", "month", "day", "hour", "minute"): "{} {} {} {}:{:0>2}",
@@ -38,11 +39,10 @@ _SPELLINGS = {
     ("year", "month"): "{} {}",
     ("year", "quarter"): "{} Q{}",
 }
-_PACKED_DATE = r"(?:1[89]|2[012])\d\d(?:0[1-9]|1[012])(?:[0-3]\d(?:[012]\d(?:[0-5]\d){1,2})?)?"
 _LIKE_A_TIME = r"\D*(?:\d+\D+\d+.*|(?:19|20)\d\d\D*)"
 
 
-def open_series(series: TableSource) -> Table:
+def open_series(series: TableSource, expect: Collection[str] = ()) -> Table:
     """The table, with a DataFrame's index of times or subjects among its columns."""
     if isinstance(series, pd.DataFrame) and _holds_times(series.index):
         fallback = "index" if "time" in series else "time"
@@ -50,7 +50,7 @@ def open_series(series: TableSource) -> Table:
         levels = series.index.to_frame(index=False).set_axis(names, axis=1)
         levels = levels[[name for name in names if name not in series]]
         series = pd.concat([levels, series.reset_index(drop=True)], axis="columns")
-    return read_table(series)
+    return read_table(series, expect=expect)
 
 
 def _holds_times(index: pd.Index) -> bool:
@@ -74,10 +74,10 @@ def read_columns(table: Table) -> dict[str, Column]:
         is_named = _is_named(_TIME_NAME, name) or re.search("date|time|ymd", name.lower())
         if column.values.dtype.kind == "m" and not is_named:
             columns[name] = Column(name, "number", column.values.dt.total_seconds(), True)
-        elif column.kind == "number" and 180001 <= column.values.iloc[0] < 1e14:
-            text = column.values.map("{:.14g}".format, na_action="ignore").astype("string")
-            if (is_named or text.is_unique) and text.dropna().str.fullmatch(_PACKED_DATE).all():
-                columns[name] = Column(name, "date", text)
+        elif column.kind == "number" and (is_named or column.values.iloc[:200].is_unique):
+            times = unpacked(column.values, may_be_clock="time" in name.lower())
+            if times is not None:
+                columns[name] = Column(name, "clock" if times.dtype.kind == "m" else "date", times)
     return columns
 
 
@@ -94,19 +94,54 @@ def choose_time(columns: Mapping[str, Column], choice: Choice) -> tuple[str, ...
         # A column such as the date of birth is no time axis.
         name = max(candidates, key=lambda name: heads[name].nunique())
     else:
+        _refuse_counting_down(columns)
         return ()
     if parts := _calendar_parts(columns, name, may_ask=choice is None):
         return parts
     if name in clocks and len(dates) == 1 and not _has_clock(heads[dates[0]]):
-        return dates[0], name
+        return dates[0], name, *_rest_of_clock(columns, name)
     hours = [n for n in columns if _is_named(_HOUR_NAME, n) and columns[n].kind == "number"]
-    partners = clocks or [n for n in hours if heads[n].dropna().between(0, 24).all()]
+    partners = clocks or [n for n in hours if _hours(heads[n]).dropna().between(0, 24).all()]
     if name in dates and partners and not heads[name].is_unique and not _has_clock(heads[name]):
         # Of several, the one that best tells a day's rows apart.
         days = heads[name].astype(str)
         apart = {n: (days + heads[n].astype(str)).nunique() for n in partners}
-        return name, max(partners, key=lambda n: (apart[n], _is_named(_TIME_NAME, n)))
+        clock = max(partners, key=lambda n: (apart[n], _is_named(_TIME_NAME, n)))
+        return name, clock, *_rest_of_clock(columns, clock)
     return (name,)
+
+
+def _hours(numbers: pd.Series) -> pd.Series:
+    """Whole hours may be written as 100 to 2400."""
+    return numbers if (numbers % 100 > 0).any() else numbers / 100
+
+
+def _rest_of_clock(columns: Mapping[str, Column], clock: str) -> list[str]:
+    """The minutes beside a column of hours, and any column of AM and PM."""
+    return [
+        name
+        for name, column in columns.items()
+        if (identifier(name) == "minute" and column.kind == columns[clock].kind == "number")
+        or (
+            column.kind == "category"
+            and {*map(identifier, column.values.cat.categories)} == _HALVES
+        )
+    ]
+
+
+def _refuse_counting_down(columns: Mapping[str, Column]) -> None:
+    """With no time column the rows are taken as oldest first, which a falling counter belies."""
+    for name, column in columns.items():
+        head = column.values.iloc[:200]
+        if column.kind == "text" or (column.kind == "category" and head.is_unique):
+            head = head.astype(str).str.extract(r"^\D*(\d+)\D*$")[0].astype(float)
+        waits = np.diff(head) if head.dtype.kind == "f" else np.empty(0)
+        if len(waits) > 8 and waits[0] < 0 and np.allclose(waits, waits[0], rtol=0.01, atol=0):
+            use = [Answer(f"{name} is the time", "time", name)] * (column.kind == "number")
+            raise OptionNeededError(
+                f"Column {name!r} counts down, so the rows may be newest first.",
+                [*use, Answer("The rows are oldest first", "time", False)],
+            )
 
 
 def _calendar_parts(columns: Mapping[str, Column], name: str, *, may_ask: bool) -> tuple[str, ...]:
@@ -145,7 +180,7 @@ def _may_be_time(column: Column) -> bool:
     head, is_named = column.values.iloc[:200].dropna(), _is_named(_TIME_NAME, column.name)
     if column.kind == "number" and not is_named and len(head) > 9:
         waits = np.diff(head)
-        is_hinted = head.min() > 1e9 or _TIME_WORD.search(column.name.lower())
+        is_hinted = head.min() > 1e9 or TIME_WORD.search(column.name.lower())
         return bool((waits * waits[0] > 0).all() and is_hinted)
     if column.kind not in ("category", "text"):
         return is_named and column.kind not in ("flag", "empty")
@@ -201,13 +236,7 @@ def read_axis(
             notes.append(f"A row with no {subject!r} belongs to the one above it.")
     if time:
         series = np.zeros(len(table)) if subjects is None else pd.factorize(subjects)[0]
-        try:
-            times = _times([columns[name] for name in time], series, day_first, timezone)
-        except InputError as error:
-            if columns[time[0]].kind not in ("category", "text"):
-                raise
-            answers = [*getattr(error, "answers", ()), Answer("No time column", "time", False)]
-            raise OptionNeededError(getattr(error, "cause", str(error)), answers) from None
+        times = _times([columns[name] for name in time], series, day_first, timezone)
         times = times.rename(" and ".join(time))
     return times, subjects, notes
 
@@ -222,11 +251,16 @@ def _times(
         raise InputError(first.fault)
     is_number = first.values.dtype.kind in "iuf"
     parts = {} if is_number else dict(read_times(first.values, day_first))
-    for clock in columns[1:]:
-        if clock.kind == "number":
-            parts["clock"] = clock.values * HOUR
-        else:
+    for place, clock in enumerate(columns[1:]):
+        if clock.kind == "category":
+            is_late = clock.values.map(identifier).astype(object) == "pm"
+            parts["clock"] += (is_late.astype(int) - (parts["clock"] >= 12 * HOUR)) * 12 * HOUR
+        elif clock.kind != "number":
             parts |= dict(read_times(clock.values, None))
+        elif place:
+            parts["clock"] += clock.values * (HOUR / 60)
+        else:
+            parts["clock"] = _hours(clock.values) * HOUR
     if "day" not in parts:
         if timezone is not None:
             raise InputError(f"A time zone needs dates, and column {first.name!r} holds none.")

@@ -17,6 +17,7 @@ from causalprism.arrays import Booleans, Floats, Integers
 from causalprism.columns.kinds import Column
 from causalprism.columns.names import Names
 from causalprism.errors import Answer, InputError, OptionNeededError
+from causalprism.formats.sources import naming
 from causalprism.formats.tables.reading import Table, TableSource
 from causalprism.phrases import listing, plural
 from causalprism.timeseries.columns import (
@@ -138,13 +139,10 @@ def place_log(
     log: Log, timeline: Timeline, day_first: bool | None, timezone: str | None, fill_gaps: bool
 ) -> tuple[Placement, list[str]]:
     """An event belongs to the last point at or before it, so lag 1 is the first reading after."""
-    try:
+    with naming(log.table.name):
         times, subjects, notes = read_axis(
             log.table, log.axis, log.time, log.subject, day_first, timezone
         )
-    except InputError as error:
-        cause = f"{log.table.name}: {getattr(error, 'cause', error)}"
-        raise OptionNeededError(cause, getattr(error, "answers", ())) from None
     assert times is not None
     steps, own = (_in_steps(at, timeline, log.table.name) for at in (times, timeline.times))
     who = (

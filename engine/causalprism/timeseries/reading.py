@@ -60,7 +60,10 @@ def read_series(
     *,
     for_paper: bool,
 ) -> Series:
-    table, asked = open_series(series), None if windows is None else list_windows(windows)
+    # An effect that is named settles which row is the header.
+    expect = [effects] if isinstance(effects, str) else effects if isinstance(effects, list) else []
+    table = open_series(series, [*map(str, expect)])
+    asked = None if windows is None else list_windows(windows)
     # Up to three columns give the time and the subject, and each other one gives an event.
     least_events = len(table.columns) - 3 if causes is None and for_paper else 1
     require_few_causes(max(least_events, 1) * len(asked or [1]), 0, more=True)

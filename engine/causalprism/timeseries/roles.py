@@ -114,23 +114,25 @@ def build_timeline(
     may_merge: bool = False,
 ) -> Timeline:
     """``labels`` is a DataFrame's index, in which rows that were dropped show as gaps."""
-    times, subjects, notes = read_axis(
-        roles.table, roles.columns, roles.time, roles.subject, day_first, timezone
-    )
-    if times is None and subjects is None and labels is not None and _has_dropped_rows(labels):
-        times = pd.Series(labels, name="the index")
     try:
+        times, subjects, notes = read_axis(
+            roles.table, roles.columns, roles.time, roles.subject, day_first, timezone
+        )
+        if times is None and subjects is None and _has_dropped_rows(labels):
+            times = pd.Series(labels, name="the index")
         timeline = place_rows(len(roles.table), times, subjects, step, may_merge=may_merge)
     except InputError as error:
-        if times is None or times.dtype.kind in "mM":
+        kinds = {roles.columns[name].kind for name in roles.time}
+        if kinds & {"date", "clock"} or not (kinds or _has_dropped_rows(labels)):
             raise
-        raise OptionNeededError(
-            f"{getattr(error, 'cause', error)} These numbers may be no times.",
-            [*getattr(error, "answers", ()), Answer("No time column", "time", False)],
-        ) from None
+        answers = [*error.answers, Answer("No time column", "time", False)]
+        doubt = " These numbers may be no times." * (kinds <= {"number"})
+        raise OptionNeededError(error.cause + doubt, answers) from None
     return replace(timeline, notes=(*timeline.notes, *notes))
 
 
-def _has_dropped_rows(labels: pd.Index) -> bool:
-    is_rising = labels.dtype.kind in "iu" and labels.is_monotonic_increasing and labels.is_unique
+def _has_dropped_rows(labels: pd.Index | None) -> bool:
+    if labels is None or labels.dtype.kind not in "iu":
+        return False
+    is_rising = labels.is_monotonic_increasing and labels.is_unique
     return is_rising and labels[-1] - labels[0] >= len(labels)

@@ -9,6 +9,7 @@ from causalprism.arrays import Integers
 from causalprism.columns.kinds import Column
 from causalprism.errors import Answer, OptionNeededError
 from causalprism.phrases import listing
+from causalprism.timeseries.columns import TIME_WORD
 
 _LEAST_REPEATS = 0.2
 _LEAST_ROWS = 4
@@ -28,6 +29,13 @@ def splitting_column(columns: Mapping[str, Column], time: Sequence[str]) -> str 
             pairs = (codes * (times.max() + 1) + times)[has_time]
             if len(np.unique(pairs)) == len(pairs):
                 found.setdefault(codes.tobytes(), name)
+    for name in found.values():
+        if _may_be_clock(columns[name]) and columns[time[0]].kind == "date":
+            raise OptionNeededError(
+                f"The times repeat, and column {name!r} tells such rows apart. If it gives the "
+                "time of day, name it 'hour' or 'minute', or join it to the date.",
+                [Answer(f"{name} names the subject", "subject", name)],
+            )
     if len(found) > 1:
         raise OptionNeededError(
             f"The times repeat, and {listing(map(repr, found.values()))} could each tell the "
@@ -35,6 +43,12 @@ def splitting_column(columns: Mapping[str, Column], time: Sequence[str]) -> str 
             [Answer(f"{name} names the subject", "subject", name) for name in found.values()],
         )
     return next(iter(found.values()), None)
+
+
+def _may_be_clock(column: Column) -> bool:
+    """Whether numbers may count the parts of a day or an hour, and not subjects."""
+    is_named = TIME_WORD.search(column.name.lower())
+    return column.kind == "number" and bool(is_named or column.values.nunique() % 24 == 0)
 
 
 def ask_about_blocks(columns: Mapping[str, Column], names: Collection[str], has_time: bool) -> None:

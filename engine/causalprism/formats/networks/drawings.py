@@ -1,5 +1,6 @@
 """The formats of programs that draw graphs: Graphviz's DOT, GML and GraphML."""
 
+import html
 import itertools
 import re
 from collections.abc import Iterator, Mapping
@@ -12,6 +13,8 @@ from causalprism import limits
 from causalprism.errors import InputError
 from causalprism.formats.networks.parsing import directed, hidden_node, unquoted
 from causalprism.model.graphs import Graph
+
+_NO_COLOURS = ("transparent", "invis", "none")
 
 
 def graph_from_dot(text: str) -> Graph:
@@ -34,7 +37,7 @@ def graph_from_dot(text: str) -> Graph:
     )
     names, edges = _names(drawn), []
     for tail, head, edge in drawn.edges(data=True):
-        if "invis" not in edge.get("style", ""):
+        if "invis" not in edge.get("style", "") and edge.get("color") not in _NO_COLOURS:
             back = _mark(edge, "arrowtail", "back", "<")
             forward = _mark(edge, "arrowhead", "forward", ">")
             edges.append(directed(names[tail], f"{back}-{forward}", names[head]))
@@ -103,6 +106,8 @@ def _names(drawn: Any) -> dict[Any, str]:
     names = {}
     for node, data in drawn.nodes(data=True):
         label = str(data.get("name", data.get("label", ""))).strip()
+        if label.startswith("<") and not re.search("(?i)<(table|br)", label):
+            label = html.unescape(re.sub("<[^<>]*>", "", label[1:-1])).strip()
         names[node] = label if re.fullmatch(r"[^<{|\\\n][^|\\\n]*", label) else str(node)
         if str(data.get("observed")).lower() == "no":  # as DoWhy marks them
             raise hidden_node(names[node])

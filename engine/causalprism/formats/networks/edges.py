@@ -21,9 +21,11 @@ from causalprism.phrases import plural
 
 _ARROW = r"(?<=\s)[o*]-+[o*>]|<?-+[o*](?=\s)|<-+>|↔|-+>|<-+|→|←|---?"
 _PIECE = re.compile(rf'("(?:[^"\\]|\\.)*")|({_ARROW})|([,;])|(.)')
-_MODEL_STRING = re.compile(r'\s*(?:\[1\] )?"?((?:\[[^][]+\]\s*)+)"?\s*')
+_MODEL_STRING = re.compile(r'\s*(?:\[1\] )?"?((?:\[[^][,]+\]\s*)+)"?\s*')
 _PARENT_HEADS = {"from", "source", "src", "parent", "cause", "regulator", "tf", "tail", "node1"}
 _CHILD_HEADS = {"to", "target", "dst", "child", "effect", "destination", "head", "node2"}
+_COMMENT = r'("(?:[^"\\]|\\.)*")|\s+(?:#|//)\s.*'
+_MORE_THAN_A_NAME = re.compile(r'[^"].*(\s(and|\+|&)\s.*|\s\([-+\d.]+\)|\.)')
 _REMEDY = "If it lists edges, head their two columns 'from' and 'to', or write each as A -> B."
 
 
@@ -48,7 +50,8 @@ def graph_from_edge_text(text: str) -> Graph:
     links: list[Sequence[str]] = []
     for place, line in enumerate(lines, 1):
         with naming(f"Line {place}"):
-            links += _arrow_links(re.sub(r"^\s*(\d+[.)]|[-*•])\s+(?=[\w\"])", "", line))
+            unlisted = re.sub(r"^\s*(\d+[.)]|[-*•])\s+(?=[\w\"])", "", line)
+            links += _arrow_links(re.sub(_COMMENT, r"\1", unlisted))
     return _graph(links)
 
 
@@ -80,6 +83,8 @@ def _arrow_links(line: str) -> list[Sequence[str]]:
         is_unclear = is_lone and re.search(_ARROW, line) and ";" not in line
         if is_unclear or not all(re.fullmatch(name, piece) for piece in path[::2]):
             raise InputError(f"{line.strip()[:60]!r} is not a node, nor edges such as A -> B.")
+        for piece in filter(_MORE_THAN_A_NAME.fullmatch, path[::2]):
+            raise InputError(f"If {piece!r} is one node's name, put it in quotation marks.")
         names = [unquoted(piece) for piece in path[::2]]
         links += [*([name] for name in names), *map(directed, names, path[1::2], names[1:])]
     return links
@@ -104,7 +109,8 @@ def graph_from_edge_rows(numbered: Iterable[tuple[int, Sequence[str]]]) -> Graph
                 f"Line {line} has {cells}, so this is no edge list. {_REMEDY} An adjacency table "
                 "holds only numbers, with the same names along its top and down its left."
             )
-    if all(len(pair) < 2 or identifier(pair[0]) in _PARENT_HEADS for pair in pairs):
+    is_pajek = any(pair[0].lower() == "*vertices" for pair in pairs if pair)
+    if is_pajek or all(len(pair) < 2 or identifier(pair[0]) in _PARENT_HEADS for pair in pairs):
         raise InputError("The file lists no edges, and is in no format of networks or graphs.")
     has_decimals = any(re.fullmatch(r"-?\d+[.,]\d+", cell) for pair in pairs for cell in pair)
     if has_decimals or 3 * len({*pairs}) <= 2 * len(pairs):
@@ -126,10 +132,16 @@ def _headed_links(header: list[str], body: list[list[str]]) -> list[Sequence[str
         return []
     links: list[Sequence[str]] = []
     for row in (row for row in body if row != header):
-        links.append([row[end] for end in ends if end is not None and end < len(row) and row[end]])
-        for cell in row if len(links[-1]) == 2 else ():
-            if re.fullmatch(_ARROW, cell) or cell.lower() in ("undirected", "o->", "o-o"):
-                links[-1] = directed(links[-1][0], cell, links[-1][1])
+        pair = [row[end] for end in ends if end is not None and end < len(row) and row[end]]
+        marks = {identifier(name): cell.lower() for name, cell in zip(header, row, strict=False)}
+        arrows = [cell for cell in row if re.fullmatch(rf"(?i){_ARROW}|undirected|o-[o>]", cell)]
+        arrows += ["--"] * (marks.get("directed") in ("false", "no", "0"))
+        if pair[1:] == ["NA"]:  # R's way to list a node with no child
+            links.append(pair[:1])
+        elif number(marks.get("weight", "")) == 0:
+            links += [[name] for name in pair]
+        else:
+            links.append(directed(pair[0], arrows[0], pair[1]) if arrows and pair[1:] else pair)
     return links
 
 
@@ -150,7 +162,10 @@ def _matrix_links(header: list[str], body: list[list[str]]) -> list[Sequence[str
         if None in weights or len(cells) < len(names) or any(cells[len(names) :]):
             return []
         links += [(parent, child) for child, edge in zip(children, weights, strict=False) if edge]
-    return links
+    # A corner such as "child/parent" says that it is the other way round.
+    corner = identifier(re.split(r"[\\/]", header[0])[0])
+    is_turned = is_labelled and len(header) > len(names) and corner in _CHILD_HEADS
+    return [link[::-1] for link in links] if is_turned else links
 
 
 def _graph(links: Iterable[Sequence[str]]) -> Graph:
@@ -159,7 +174,7 @@ def _graph(links: Iterable[Sequence[str]]) -> Graph:
     spellings: dict[str, str] = {}
     for link in links:
         for name in link:
-            if (first := spellings.setdefault(folded(name), name)) != name:
+            if (first := spellings.setdefault(folded(name).rstrip("."), name)) != name:
                 raise InputError(
                     f"{first!r} and {name!r} may be one node. If so, spell them alike. If not, "
                     "write the graph as dag { A -> B }, where case counts."

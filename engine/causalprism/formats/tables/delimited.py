@@ -35,6 +35,9 @@ def split_text(data: bytes, expect: Collection[str]) -> tuple[pd.DataFrame, Layo
     widths = Counter(map(len, body))
     shortest = min((n for n in widths if widths[n] > 1 and 2 * n > width), default=width)
     if (names := layout.names) is not None:
+        names[0] = names[0].removeprefix("# ")  # numpy writes its header as a comment
+        if names[0] == "#" and len(names) > width:
+            del names[0]
         if width > len(names) and any(row[-1].strip() for row in body if len(row) == width):
             if width == len(names) + 1 and len({row[0] for row in body}) == len(body) > 1:
                 names.insert(0, "")  # R leaves row names unheaded
@@ -125,12 +128,12 @@ def _cells(data: bytes, separator: str, skipped: int, width: int, shortest: int)
                 invalid_row_handler=set_aside,
             ),
             pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False
+                column_types=dict.fromkeys(names, pa.string()), check_utf8=False
             ),
         )
     except pa.ArrowInvalid as error:
         raise InputError("A quotation mark is not closed, or a row is too long.") from error
-    frame = pd.DataFrame(dict(enumerate(map(pd.arrays.ArrowStringArray, cells))), copy=False)
+    frame = pd.DataFrame(dict(enumerate(map(pd.arrays.ArrowExtensionArray, cells))), copy=False)
     spare_lines = is_quoted and data.count(b"\n", 0, -1) + 1 - skipped - len(frame)
     if not (ragged or spare_lines or (is_quoted and data.count(b'"') % 2)):
         return frame.set_axis(pd.RangeIndex(skipped + 1, skipped + 1 + len(frame)))
@@ -140,7 +143,7 @@ def _cells(data: bytes, separator: str, skipped: int, width: int, shortest: int)
     if not mended:
         return frame.set_axis(lines)
     others = pd.DataFrame(mended.values(), list(mended), frame.columns, frame.dtypes[0])
-    return pd.concat([frame.set_axis(lines), others]).sort_index()
+    return pd.concat([frame.set_axis(lines), others]).sort_index() if lines else others
 
 
 def _number_rows(

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from causalprism.errors import InputError
@@ -11,11 +12,14 @@ from causalprism.formats.spelling import identifier, is_missing, number
 HEAD_ROWS = 200
 """How many rows that are not empty decide a table's layout."""
 
+_TITLE_ROWS = 30
 _VALUE = "0"
+_TITLE = re.compile(r"(?i)^#|:|\b(study|experiment|diary|data|table|title|(ex|re)port(ed)?)\b")
+_RULE = re.compile(r"[-=:+|\s]*")
 _TIME_OR_LIMIT = re.compile(r"[<>].*|(.*\W)?\d{1,4}([-/.]\d\d?[-/.]\d|:\d\d).*")
-_UNIT = re.compile(r"[(\[].*[)\]]|\S{0,4}[/%°]\S{0,3}")
-_UNIT_WORD = re.compile(
-    r"(?i)\b((milli|micro|centi|kilo)?(second|gram(me)?|met(er|re)|lit(er|re)|volt|watt|calorie)s"
+_UNIT = re.compile(
+    r"(?i)^([(\[].*[)\]]|\S{0,4}[/%°]\S{0,3})$"
+    r"|\b((milli|micro|centi|kilo)?(second|gram(me)?|met(er|re)|lit(er|re)|volt|watt|calorie)s"
     r"|minutes|hours|days|weeks|months|years|units|degrees|celsius|percent|per|dollars|euros|pounds"
     r"|(sec|min|hr|lb)s?|ms|[mkµu]g|[cmk]m|ml|mmol|mmhg|bpm|kcal|hz|usd|eur)\b"
 )
@@ -36,18 +40,21 @@ class Layout(NamedTuple):
 
 def find_layout(head: Sequence[Row], expect: Collection[str] = ()) -> Layout:
     """Where a table starts. A row that holds every name in ``expect`` is its header."""
-    places = [place for place, row in enumerate(head) if any(map(str.strip, row))]
+    places = [place for place, row in enumerate(head) if not _RULE.fullmatch("".join(row))]
     if not places:
         raise InputError("The file holds no rows.")
     rows = [[cell.strip() for cell in head[place]] for place in places]
     wanted = {identifier(name) for name in expect}
-    named = [at for at, row in enumerate(rows[:30]) if wanted and wanted <= {*map(identifier, row)}]
+    top = enumerate(rows[:_TITLE_ROWS])
+    named = [at for at, row in top if wanted and wanted <= {*map(identifier, row)}]
     first = named[0] if named else _first_row(rows, places)
     if not named and _is_data(rows[first], rows[first + 1 :]):
         return Layout(None, places[first], first)
-    if rows[first + 2 :] and _are_units(rows[first + 1], rows[first + 2 :]):
-        return Layout(rows[first], places[first + 1] + 1, first, ", ".join(rows[first + 1]))
-    return Layout(rows[first], places[first] + 1, first)
+    has_units = rows[first + 2 :] and _are_units(rows[first + 1], rows[first + 2 :])
+    start = places[first + bool(has_units)] + 1
+    if start not in places and any("--" in "".join(row) for row in head[start : start + 1]):
+        start += 1  # a rule under the header
+    return Layout(rows[first], start, first, ", ".join(rows[first + 1]) if has_units else "")
 
 
 def is_footnote(row: Row) -> bool:
@@ -56,46 +63,49 @@ def is_footnote(row: Row) -> bool:
 
 
 def _first_row(rows: list[list[str]], places: list[int]) -> int:
-    """The first row that is about as wide as the table, and is not a title over a header."""
+    """The last row of names above the values, if each wide row above it is plainly a title."""
     body = rows[len(rows) // 2 :]
     filled = Counter(column for row in body for column, cell in enumerate(row) if cell)
     used = [column for column, count in filled.items() if 2 * count > len(body)] or [*filled]
-    for index, row in enumerate(rows[:-1]):
-        own = {column for column, cell in enumerate(row) if cell}
-        reaches_the_end = max(own) >= max(used)
-        if 2 * len(own) + reaches_the_end <= len(used):
+    found: dict[int, bool] = {}  # the rows that could be the header, and whether plainly so
+    short, alike = set(), 0
+    for at, row in enumerate(rows[:-1]):
+        own = [column for column, cell in enumerate(row) if cell]
+        short |= {at} if own[-1] < max(used) else set()
+        if 2 * len(own) + (at not in short) <= len(used):
             continue
-        stands_apart = places[index + 1] > places[index] + 1 and len(rows) - index > 10
-        may_be_title = not reaches_the_end or stands_apart or row[0].startswith("#")
-        following = rows[index + 1]
-        fits = _fits(following, rows[index + 2 :])
-        is_unlike = not any(fits) and not any(_shape(cell) == _VALUE for cell in following)
-        units = [cell for cell in following if _UNIT.fullmatch(cell)]
-        is_units = units and all(len(cell) < 5 or cell in units for cell in following)
-        is_plainly_header = len(fits) > 1 and (None in fits or len(rows) > 20)
-        if not is_unlike or is_units or not (may_be_title or is_plainly_header):
-            return index
-        if may_be_title or _VALUE in map(_shape, row) or len({*row}) < len(row):
+        fits = _fits(row, rows[at + 1 :])
+        is_names = not any(fits) and _VALUE not in map(_shape, row)
+        is_new = all(rows[other] != row for other in found)
+        if not found or (is_names and fits and is_new and not _are_units(row, rows[at + 1 :])):
+            found[at] = len(fits) > 1 and (None in fits or len(rows) > 20)
+        alike = alike + 1 if any(fits) and None not in fits else 0
+        if alike > 1 or at > min(found) + _TITLE_ROWS:
+            break
+    *above, last = found or [0]
+    for at in above:
+        stands_apart = places[last] - places[at] > last - at and len(rows) - at > 10
+        if at in short or stands_apart or _TITLE.search(rows[at][0]):
             continue
-        # Two full rows of words: a title over the header, or the header over its units.
-        if _are_units(following, rows[index + 2 :]):
-            return index
-        if _UNIT_WORD.search(" ".join(following)) or not re.search("[ :]", "".join(row)):
+        if not found[last]:
+            return at
+        if _VALUE not in map(_shape, rows[at]) and len({*rows[at]}) == len(rows[at]):
             raise InputError(
-                f"Either {', '.join(row)[:60]!r} or {', '.join(following)[:60]!r} could be the "
-                "header. Remove the other row, or put units in brackets."
+                f"Either {', '.join(rows[at])[:60]!r} or {', '.join(rows[last])[:60]!r} could be "
+                "the header. Remove the other row, or put units in brackets."
             )
-    return 0
+    return last
 
 
 def _are_units(row: Row, below: Sequence[Row]) -> bool:
-    """Whether a row holds only units, each over a column of numbers or times."""
+    """Whether a row holds only units, over columns of numbers or times."""
     cells = [cell for cell in row[:50] if _shape(cell)]
-    units = [cell for cell in cells if _UNIT.fullmatch(cell) or _UNIT_WORD.search(cell)]
+    units, fits = [*filter(_UNIT.search, cells)], _fits(row, below)
     is_worded = all(len(cell) < 5 or cell in units for cell in cells)
-    return bool(units) and is_worded and _fits(row, below) == [None] * len(cells)
+    return bool(units) and is_worded and None in fits and not any(fits)
 
 
+@lru_cache(2**12)
 def _shape(cell: str) -> str:
     """What cells of one column share: being a number or a time, or else a word without digits."""
     if number(cell) is not None or _TIME_OR_LIMIT.fullmatch(cell):
@@ -121,14 +131,16 @@ def _fits(row: Row, below: Sequence[Row]) -> list[bool | None]:
 
 def _is_data(row: Row, below: Sequence[Row]) -> bool:
     """Whether a first row is values like those under it, so that there is no header."""
-    values = [cell for cell in row if _shape(cell) == _VALUE]
-    is_all_values = len(values) == sum(bool(_shape(cell)) for cell in row)
-    start = int(values[0]) if values and values[0].isdecimal() and not is_all_values else 0
-    if len(values) > 2 - is_all_values and values == [str(start + n) for n in range(len(values))]:
-        return False  # columns that are numbered, as pandas does it, or named by years
-    if values:
-        fits = _fits(row, below)
-        return is_all_values or (None not in fits and 2 * fits.count(True) > len(fits))
+    if values := [cell for cell in row if _shape(cell) == _VALUE]:
+        fits, is_all_values = _fits(row, below), {*map(_shape, row)} <= {_VALUE, ""}
+        # Columns may be numbered, as pandas does it, or named by years, hours or doses.
+        start = int(values[0]) if values[0].isdecimal() and not is_all_values else 0
+        is_numbered = values == [str(start + n) for n in range(len(values))]
+        numbers = [value for value in map(number, values) if value is not None]
+        is_rising = numbers == sorted({*numbers}) and (numbers[2:] or "".join(values).isdecimal())
+        if (is_numbered and len(values) > 2 - is_all_values) or (is_rising and False in fits):
+            return False
+        return is_all_values or (None not in fits and True in fits)
     columns = [
         {other[at] for other in below if other != row and at < len(other)} for at in range(len(row))
     ]

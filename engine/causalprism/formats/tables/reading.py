@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import io
-import itertools
 import os
 import re
 from collections.abc import Collection
@@ -22,7 +21,7 @@ from causalprism.formats.spelling import cell_text
 from causalprism.formats.tables import screens
 from causalprism.formats.tables.delimited import split_text
 from causalprism.formats.tables.layout import Layout, is_footnote
-from causalprism.formats.tables.table import Table, column_names
+from causalprism.formats.tables.table import Table, column_names, is_text, text_cells
 from causalprism.phrases import plural
 
 __all__ = ["TABLE_SUFFIXES", "Table", "TableSource", "read_table"]
@@ -51,7 +50,10 @@ TABLE_SUFFIXES = (
 )
 _PARQUET_START = b"PAR1\x15"
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_TOTALS = ("total", "totals", "grand total", "sum")
+_SUMMARY = re.compile(
+    r"(?i)\s*((grand )?totals?|sum|mean|average|avg|median|sd|sem|std?\.? ?dev|min|max)\W*"
+)
+_MOST_FOOTNOTES = 50
 _NOT_A_TABLE = re.compile(
     rb"""\s*(<\?xml|<!doctype|<html|%PDF|[\[{]\s*[\[{"]|(network|net|dag)\b[^\n{]*\s*\{)""", re.I
 )
@@ -176,7 +178,7 @@ def _without_gaps(frame: pd.DataFrame, header: list[str]) -> tuple[pd.DataFrame,
         return frame, 0
     # The first column rules out nearly every row, so the others cost next to nothing.
     first = frame.iloc[:, 0]
-    if isinstance(first.dtype, pd.StringDtype):
+    if is_text(first):
         # Stripping every cell is slow. Blanks and all kinds of space sort outside ! to ~.
         is_suspect = (first < "!") | (first > "~") | first.str.startswith(header[0] or " ")
     else:
@@ -193,19 +195,20 @@ def _without_gaps(frame: pd.DataFrame, header: list[str]) -> tuple[pd.DataFrame,
 
 
 def _is_among(cells: pd.Series[Any], *texts: str) -> Booleans:
-    if isinstance(cells.dtype, pd.StringDtype):
+    if is_text(cells):
         return cells.str.strip().isin(texts).to_numpy(dtype=bool)
     return cells.isna().to_numpy() & ("" in texts)
 
 
 def _footnotes(frame: pd.DataFrame) -> int:
-    """How many of the last rows are notes, or a row of totals."""
-    if frame.shape[1] < 2 or frame.empty:
-        return 0
-    label = cell_text(frame.iat[-1, 0]).strip()
-    if label.lower().rstrip(":") in _TOTALS:
-        return int(_is_among(frame.iloc[:, 0], label).sum() == 1)
-    if not is_footnote([label]):
-        return 0
-    tail = Table("", frame.tail(20), has_header=False).text_rows()
-    return len(list(itertools.takewhile(lambda line: is_footnote(line[1]), reversed(tail))))
+    """How many of the last rows are notes, or totals and the like."""
+    for count in range(len(frame) * (frame.shape[1] > 1)):
+        label = cell_text(frame.iat[-1 - count, 0]).strip()
+        is_summary = _SUMMARY.fullmatch(label) and _is_among(frame.iloc[:, 0], label).sum() == 1
+        if not is_summary and not (
+            is_footnote([label]) and is_footnote(text_cells(frame.iloc[[-1 - count]])[0])
+        ):
+            return count
+        if count == _MOST_FOOTNOTES:
+            break
+    return 0

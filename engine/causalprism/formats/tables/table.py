@@ -19,6 +19,9 @@ from causalprism.formats.numbers import NotANumberError, parse_numbers
 from causalprism.formats.spelling import cell_text
 from causalprism.phrases import listing
 
+TEXT = pd.ArrowDtype(pa.string())
+"""Short cells take a third less memory in this type than in pandas' own type of text."""
+
 _FIRST_ROWS = 1000
 
 
@@ -75,11 +78,10 @@ class Table:
         A categorical column gives all its categories, in their order.
         """
         cells = self.cells(column).iloc[:rows]
-        is_long_text = isinstance(cells.dtype, pd.StringDtype) and len(cells) > 10 * _FIRST_ROWS
-        if is_long_text and (found := _few_short_texts(cells)):
-            return found
         if isinstance(cells.dtype, pd.CategoricalDtype):
             codes, values = cells.array.codes, cells.dtype.categories
+        elif is_text(cells) and len(cells) > 10 * _FIRST_ROWS:
+            return _long_column(pa.chunked_array(pa.array(cells)))
         else:
             try:
                 codes, values = pd.factorize(cells)
@@ -96,14 +98,12 @@ class Table:
 
     def text_rows(self) -> list[tuple[int, Sequence[str]]]:
         """The header and then each row, as text, numbered from 1."""
-        body = self.frame.astype(object).where(self.frame.notna(), None).to_numpy().tolist()
-        rows = [self.columns, *body] if self.has_header else body
-        return [(line, [cell_text(cell) for cell in row]) for line, row in enumerate(rows, 1)]
+        return list(enumerate([self.columns] * self.has_header + text_cells(self.frame), 1))
 
     def head(self, rows: int, columns: int) -> list[tuple[object, Sequence[str]]]:
         """The place and the text of the first cells of each of the first rows."""
-        corner = Table("", self.frame.iloc[:rows, :columns], has_header=False)
-        return [(self.frame.index[line - 1], cells) for line, cells in corner.text_rows()]
+        corner = self.frame.iloc[:rows, :columns]
+        return list(zip(corner.index, text_cells(corner), strict=True))
 
     def take(self, positions: Integers | slice) -> Table:
         """Some of the rows, which keep their places."""
@@ -114,7 +114,7 @@ class Table:
         cells = self.cells(column)
         if pd.api.types.is_numeric_dtype(cells) and not pd.api.types.is_complex_dtype(cells):
             return cells.to_numpy(dtype=float, na_value=np.nan), []
-        if isinstance(cells.dtype, pd.StringDtype):
+        if is_text(cells):
             texts = pa.array(cells)
         else:
             codes, distinct = self.distinct(column)
@@ -122,30 +122,39 @@ class Table:
         return parse_numbers(texts, comma_is_decimal=self.separator == ";")
 
 
-def _few_short_texts(cells: pd.Series[Any]) -> tuple[Integers, list[str]] | None:
-    """``factorize`` at thrice the speed, if the first rows show every text and each is short."""
-    texts = pa.chunked_array(pa.array(cells)).cast(pa.large_string())
+def is_text(cells: pd.Series[Any]) -> bool:
+    return isinstance(cells.dtype, pd.StringDtype) or cells.dtype == TEXT
+
+
+def text_cells(frame: pd.DataFrame) -> list[Sequence[str]]:
+    rows = frame.astype(object).where(frame.notna(), None).to_numpy()
+    return [[cell_text(cell) for cell in row] for row in rows]
+
+
+def _long_column(texts: Any) -> tuple[Integers, list[str]]:
+    """Words of up to seven bytes are compared as numbers, in half the time that hashing takes."""
     known = pc.unique(texts[:_FIRST_ROWS])
-    if len(known) > 20 or texts.null_count or (keys := _as_integers(known)) is None:
-        return None
-    found = []
-    for numbers in map(_as_integers, texts.chunks):
-        if numbers is None:
-            return None
-        found.append(sum((numbers == key) * np.int8(code) for code, key in enumerate(keys, 1)))
-    codes = np.concatenate(found) - 1
-    return (codes, known.to_pylist()) if codes.min() >= 0 else None
+    if len(known) <= 20 and not texts.null_count and (keys := _as_integers(known)).all():
+        pieces = [
+            sum((numbers == key).view(np.int8) * np.int8(n) for n, key in enumerate(keys, 1))
+            for numbers in map(_as_integers, texts.chunks)
+        ]
+        if (codes := np.concatenate(pieces) - 1).min() >= 0:
+            return codes, known.to_pylist()
+    coded = texts.dictionary_encode().combine_chunks()
+    return coded.indices.fill_null(-1).to_numpy(), coded.dictionary.to_pylist()
 
 
 def _as_integers(texts: Any) -> Any:
-    """Each text's bytes as one number, or None if some text has more than eight or a zero."""
-    starts = np.frombuffer(texts.buffers()[1], np.int64)[texts.offset :][: len(texts) + 1]
-    data = np.frombuffer(texts.buffers()[2], np.uint8)[starts[0] : starts[-1]]
-    spare_bits = 64 - 8 * np.diff(starts)
-    if spare_bits.min(initial=0) < 0 or not data.min(initial=1):
-        return None
-    windows = np.ndarray(len(data) + 1, "<i8", np.append(data, np.zeros(8, np.uint8)), strides=1)
-    return windows[starts[:-1] - starts[0]] << spare_bits
+    """Each text's bytes as one number, with a 1 below them. Zeros, if some text is too long."""
+    kind = "i4" if texts.type == pa.string() else "i8"
+    starts = np.frombuffer(texts.buffers()[1], kind)[texts.offset :][: len(texts) + 1]
+    lengths = starts[1:] - starts[:-1]
+    if lengths.max(initial=0) > 7:
+        return np.zeros(len(texts), np.int64)
+    data = np.append(np.frombuffer(texts.buffers()[2], np.uint8)[: starts[-1]], np.zeros(8, "u1"))
+    windows = np.ndarray(len(data) - 7, "<i8", data, strides=1)
+    return (windows[starts[:-1].astype(np.intp)] << 8 | 1) << (56 - 8 * lengths)
 
 
 def column_names(header: Sequence[object]) -> tuple[list[str], frozenset[str]]:
