@@ -230,9 +230,17 @@ def _limited(table, _):
     return table.assign(level=table["level"].clip(upper=table["level"].quantile(0.85)))
 
 
-def _blank_if_high(table, random):
-    is_lost = (table["level"] > table["level"].quantile(0.8)) & (random.random(len(table)) < 0.7)
-    return table.assign(level=table["level"].mask(is_lost))
+def _blank_if_high(table, random, top=0.2, chance=0.7):
+    is_high = table["level"] > table["level"].quantile(1 - top)
+    return table.assign(level=table["level"].mask(is_high & (random.random(len(table)) < chance)))
+
+
+def _blank_after_high(table, random):
+    level = table["level"].to_numpy(copy=True)
+    for now in np.flatnonzero(random.random(len(level) - 1) < 0.6):
+        if level[now] > 11.2:
+            level[now + 1] = np.nan
+    return table.assign(level=level)
 
 
 def _blank_after_meals(table, random):
@@ -279,6 +287,11 @@ AWKWARD = {
     "Five short subjects whose impacts differ": partial(subjects, people=5, count=80, chance=0.15),
     "15% of the readings at an upper limit": changed(diary, _limited),
     "High readings are mostly blank": changed(diary, _blank_if_high),
+    "High readings are all blank": changed(diary, partial(_blank_if_high, top=0.15, chance=1)),
+    "Blanks follow high readings": changed(diary, _blank_after_high),
+    "15% at a limit, 40 subjects × 50 times": changed(
+        partial(subjects, people=40, count=50), _limited
+    ),
     "Treated when high, every third reading kept": changed(
         partial(when_high, count=4000),
         lambda table, _: table.assign(level=table["level"].where(table.index % 3 == 0)),
@@ -287,8 +300,6 @@ AWKWARD = {
         subjects, make=own_hours, people=40, count=72
     ),
 }
-ONLY_WARNED = list(AWKWARD)[-4:]
-"""What is recorded cannot give the true impact here, so the result has to say so."""
 
 
 def judge(simulate, seed, **options):

@@ -7,8 +7,9 @@ from benchmarks import diaries
 from benchmarks.diaries import AWKWARD, BOX, USUAL, WINDOWS, after
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.optimize import minimize
 from scipy.signal import lfilter
-from scipy.stats import ttest_1samp
+from scipy.stats import norm, ttest_1samp
 from statsmodels.api import OLS
 
 import causalprism as cp
@@ -86,7 +87,7 @@ def test_without_noise_any_response_comes_back_beside_a_cycle_and_a_trend(respon
     assert list(curve["alpha"]) == pytest.approx(response[:6], abs=1e-6)
 
 
-RIGHT = USUAL | {name: one for name, one in AWKWARD.items() if name not in diaries.ONLY_WARNED}
+RIGHT = USUAL | AWKWARD
 
 
 @pytest.mark.parametrize("name", RIGHT)
@@ -126,17 +127,54 @@ def test_with_random_events_intervals_are_about_as_narrow_as_the_papers():
 @pytest.mark.parametrize(
     ("name", "words"),
     [
-        ("15% of the readings at an upper limit", "at its highest value"),
-        ("High readings are mostly blank", "tend to follow high readings"),
-        ("Treated when high, every third reading kept", "Too few readings follow one another"),
-        ("40 subjects × 3 days, each with its own hours", "keep different habits"),
+        ("15% of the readings at an upper limit", "lie at its highest value"),
+        ("High readings are all blank", "are blank, more often where it is high"),
+        ("40 subjects × 3 days, each with its own hours", "each subject's own cycle"),
     ],
 )
-def test_readings_that_hide_their_own_values_are_doubted(name, words):
-    found = cp.impacts(table_of(AWKWARD[name]))
-    assert words in found.warnings()[0]
+def test_what_would_bias_the_impacts_is_allowed_for_and_said(name, words):
+    assert words in " ".join(cp.impacts(table_of(AWKWARD[name])).adjustments)
+    assert words not in " ".join(cp.impacts(table_of(diaries.diary)).remarks())
+    # Of 100 intervals at 95%, fewer than 87 cover once in a thousand tries.
+    assert diaries.score(AWKWARD[name], range(25))["coverage"] >= 0.87
+
+
+def test_readings_at_a_limit_give_the_impact_of_tobins_likelihood():
+    """With no inertia, an oracle needs only the meal. The fit's further lags add a little noise."""
+    random = np.random.default_rng(0)
+    meal = random.random(20_000) < 0.2
+    level, fed = np.minimum(after(meal, [2]) + random.normal(size=20_000), 1.5), after(meal, [1])
+
+    def loss(guess):
+        means, noise = guess[0] + guess[1] * fed, np.exp(guess[2])
+        each = np.where(
+            level < 1.5, norm.logpdf(level, means, noise), norm.logsf(1.5, means, noise)
+        )
+        return -each.sum()
+
+    oracle = minimize(loss, [0, 1, 0], method="Nelder-Mead").x[1]
+    found = cp.impacts(pd.DataFrame({"meal": meal, "level": level}), [1]).to_frame()
+    assert found["alpha"][0] == pytest.approx(oracle, abs=0.03)
+
+
+def test_a_floor_of_zero_is_no_limit():
+    series = table_of(diaries.diary).assign(level=lambda t: (t["level"] - 9.5).clip(lower=0))
+    assert "lowest value" not in " ".join(cp.impacts(series).remarks())
+
+
+def test_short_series_at_a_limit_get_wider_intervals_and_a_doubt():
+    found = cp.impacts(table_of(AWKWARD["15% at a limit, 40 subjects × 50 times"]), WINDOWS)
+    assert "intervals are wider" in found.warnings()[0]
     assert "doubt" in found.headline()
-    assert cp.impacts(table_of(diaries.diary)).warnings() == ()
+
+
+@pytest.mark.parametrize("every", [3, 12])
+def test_an_event_that_unseen_readings_prompt_gets_no_number(every):
+    series = table_of(diaries.when_high, count=6000)
+    series["level"] = series["level"].where(series.index % every == 0)
+    frame = cp.impacts(series, [(1, 2)]).to_frame(details=True).set_index("cause")
+    assert frame["alpha"].isna().to_dict() == {"dose": True, "walk": False}
+    assert "seems to prompt it" in frame["note"]["dose"]
 
 
 def test_a_step_that_averages_over_the_feedback_is_doubted():

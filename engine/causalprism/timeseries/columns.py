@@ -74,11 +74,15 @@ def read_columns(table: Table) -> dict[str, Column]:
         is_named = _is_named(_TIME_NAME, name) or re.search("date|time|ymd", name.lower())
         if column.values.dtype.kind == "m" and not is_named:
             columns[name] = Column(name, "number", column.values.dt.total_seconds(), True)
-        elif column.kind == "number" and (is_named or column.values.iloc[:200].is_unique):
+        elif column.kind == "number" and (is_named or _may_be_packed(column.values.to_numpy())):
             times = unpacked(column.values, may_be_clock="time" in name.lower())
             if times is not None:
                 columns[name] = Column(name, "clock" if times.dtype.kind == "m" else "date", times)
     return columns
+
+
+def _may_be_packed(numbers: np.ndarray) -> bool:
+    return bool(numbers[0].round(4) == numbers[0]) and len({*numbers[:200]}) == len(numbers[:200])
 
 
 def choose_time(columns: Mapping[str, Column], choice: Choice) -> tuple[str, ...]:

@@ -5,12 +5,13 @@ is a level of its own for each time of day or weekday, so a cycle may have any s
 """
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy.sparse import csr_array, hstack
+from scipy.sparse import csr_array
 
-from causalprism.arrays import Floats, Integers, Reals
+from causalprism.arrays import Booleans, Floats, Integers, Reals
 from causalprism.impact.adjusted.diary import Diary, centred
 from causalprism.impact.adjusted.lags import Lags
 
@@ -30,6 +31,15 @@ _HABIT_PRICE = 3
 _YEAR = 365.25
 _ROWS = 10_000
 """The baseline is removed from so many rows at a time, which spares a copy of them all."""
+
+
+class _Line(NamedTuple):
+    """A broken line: each row's place among the knots, the last of which adjoins the first."""
+
+    places: Floats
+    knots: int
+    holds: Booleans | bool = True
+    """The rows at which it is not zero."""
 
 
 class Baseline:
@@ -68,33 +78,32 @@ def choose_baseline(diary: Diary, lags: Lags, rows: Integers, shifts: Sequence[i
         )
     )
     pieces = max(pieces, int(spare >= _ROWS_PER_KNOT))
-    parts = {"a trend" * bool(pieces): _broken_line(along * pieces, pieces + 1)}
+    parts = {"a trend" * bool(pieces): _Line(along * pieces, pieces + 1)}
     if diary.clock is not None and diary.step is not None:
         parts |= dict(_cycles(diary.clock[rows], diary.step, spare // _ROWS_PER_KNOT))
 
-    def joined(*more: csr_array) -> Baseline:
-        columns = csr_array(hstack([*parts.values(), *more], "csr"))
-        return Baseline(columns, [part for part in parts if part])
+    def joined(*more: _Line) -> Baseline:
+        return Baseline(_columns([*parts.values(), *more]), [part for part in parts if part])
 
     calendar = joined()
     for period in (habits := list(_habits(diary, rows, calendar))):
         knots = min(period, _MOST_DAY_KNOTS, max(spare // _ROWS_PER_KNOT, 7))
         parts[f"a cycle of {period} steps"] = _cycle(ages / period, knots)
-    jumps = [csr_array(1.0 * (rows >= at)[:, None]) for at in shifts]
+    jumps = [_Line(np.zeros(len(rows)), 1, rows >= at) for at in shifts]
     return joined(*jumps) if habits or jumps else calendar
 
 
-def _cycles(days: Floats, step: float, knots: int) -> Iterator[tuple[str, csr_array]]:
+def _cycles(days: Floats, step: float, knots: int) -> Iterator[tuple[str, _Line]]:
     covered = max(np.ptp(days), len(days) * step)
     steps_a_day = round(1 / step)
     if steps_a_day > 1 and covered >= _FEWEST_CYCLES and knots >= 2:
         yield "the time of day", _cycle(days, min(steps_a_day, _MOST_DAY_KNOTS, knots))
     if step <= 1 and covered >= 7 * _FEWEST_CYCLES and knots >= 2:
-        yield "the weekday", _broken_line(np.floor(days + 1e-9), 7)
+        yield "the weekday", _Line(np.floor(days + 1e-9), 7)
         hours = min(steps_a_day, _MOST_HOUR_KNOTS)
         if hours > 1 and knots >= steps_a_day + 2 * hours:
             is_weekend = (days + 1e-9) % 7 >= 5
-            yield "the weekend's own hours", csr_array(_cycle(days, hours) * is_weekend[:, None])
+            yield "the weekend's own hours", _cycle(days, hours)._replace(holds=is_weekend)
     if step <= _YEAR / 3 and np.ptp(days) >= 0.99 * _YEAR * _FEWEST_CYCLES and knots >= 4:
         yield "the season", _cycle(days / _YEAR, min(round(_YEAR / step), 12 if step > 7 else 26))
 
@@ -128,15 +137,20 @@ def _habits(diary: Diary, rows: Integers, calendar: Baseline) -> Iterator[int]:
         yield period
 
 
-def _cycle(turns: Floats, knots: int) -> csr_array:
-    return _broken_line(np.round((turns - turns[0]) * knots, 6), knots)
+def _cycle(turns: Floats, knots: int) -> _Line:
+    return _Line(np.round((turns - turns[0]) * knots, 6), knots)
 
 
-def _broken_line(places: Floats, knots: int) -> csr_array:
-    """Each row's weights on the two knots around its place. The last knot adjoins the first."""
-    below = np.floor(places)
-    weights = np.column_stack([below + 1 - places, places - below]).ravel()
-    at = (below.astype(np.int64)[:, None] + (0, 1)).ravel() % knots
-    line = csr_array((weights, at, np.arange(0, len(at) + 1, 2)), shape=(len(places), knots))
-    line.eliminate_zeros()
-    return line
+def _columns(lines: Sequence[_Line]) -> csr_array:
+    """A column for each knot. A row has weights on the two knots around its place in each line."""
+    weights, at, first = [], [], 0
+    for places, knots, holds in lines:
+        below = np.floor(places)
+        past, knot = places - below, (below - knots * np.floor(below / knots)).astype(np.int32)
+        for side, weight in enumerate([1 - past, past] if past.any() else [1 - past]):
+            weights.append(weight * holds)
+            at.append(first + (knot + side) % knots)
+        first += knots
+    starts = np.arange(len(at[0]) + 1, dtype=np.int32) * len(at)
+    parts = np.array(weights).T.ravel(), np.array(at).T.ravel(), starts
+    return csr_array(parts, shape=(len(at[0]), first))

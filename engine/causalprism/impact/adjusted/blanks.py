@@ -28,10 +28,11 @@ def complete(matrix: Reals, baseline: Baseline, progress: Progress) -> Floats:
     ``matrix`` is overwritten by rows that give the errors. Their residuals are scaled up by the
     information that blanks lose, so that each has the influence which it truly has.
     """
-    has_blanks = np.isnan(matrix).any(axis=0)
-    whole, holed = (as_index(np.flatnonzero(at)) for at in (~has_blanks, has_blanks))
-    full, values = (np.ascontiguousarray(matrix[:, at], float) for at in (whole, holed))
+    holed = as_index(np.flatnonzero(has_blanks := np.isnan(matrix.sum(axis=0))))
+    values = matrix.compress(has_blanks, axis=1).astype(float, copy=False)
     blank = np.isnan(values)
+    matrix[:, holed] = 0  # the rest are then the full columns, with no copy made
+    full = matrix.astype(float, copy=False)
     baseline.remove(full)
     squares = full.T @ full
     sizes = np.sqrt(squares.diagonal()) + 1e-100
@@ -39,13 +40,12 @@ def complete(matrix: Reals, baseline: Baseline, progress: Progress) -> Floats:
     inverse /= np.outer(sizes, sizes)
     groups = list(_patterns(blank))
     values = _first_guess(centred(values), blank)
-    ridge = np.diag(_RIDGE * (values**2).mean(axis=0) + 1e-100)
+    ridge = np.diag(_RIDGE * np.einsum("tc,tc->c", values, values) / len(values) + 1e-100)
     hidden, last = np.zeros(ridge.shape), np.zeros(len(ridge))
     for done in range(_MOST_ROUNDS):
         progress(1 - 0.8**done, "Filling in the blanks")
-        residuals = values.copy()
-        baseline.remove(residuals)
-        residuals -= full @ (inverse @ (full.T @ residuals))
+        baseline.remove(values)
+        residuals = values - full @ (inverse @ (full.T @ values))
         precision = np.linalg.inv((residuals.T @ residuals + hidden) / len(values) + ridge)
         values -= residuals
         hidden = _expect(residuals, blank, precision, groups)
@@ -55,12 +55,15 @@ def complete(matrix: Reals, baseline: Baseline, progress: Progress) -> Floats:
         last = precision.diagonal()
 
     baseline.remove(values)
-    matrix[:, whole], matrix[:, holed] = full, values
-    products = np.asarray(matrix.T @ matrix, float)
-    products[np.ix_(has_blanks, has_blanks)] += hidden
+    squares[:, holed] = full.T @ values
+    squares[holed] = squares[:, holed].T
+    squares[np.ix_(has_blanks, has_blanks)] = values.T @ values + hidden
     kept = np.eye(len(ridge)) - precision @ hidden / len(values)
-    matrix[:, holed] += residuals @ np.linalg.pinv(kept, 1e-4) - residuals
-    return products
+    values += residuals @ (np.linalg.pinv(kept, 1e-4) - np.eye(len(ridge)))
+    if full is not matrix:
+        matrix[:] = full
+    matrix[:, holed] = values
+    return np.asarray(squares)
 
 
 def _first_guess(values: Reals, blank: Booleans) -> Floats:
@@ -69,13 +72,14 @@ def _first_guess(values: Reals, blank: Booleans) -> Floats:
     squares = products.diagonal() + 1e-100
     likeness = np.abs(products) / np.sqrt(np.outer(squares, squares))
     np.fill_diagonal(likeness, -1)
-    guess, left = values.astype(float), blank.copy()
+    guess, (rows, columns) = values.astype(float), np.nonzero(blank)
     for nearest in np.argsort(-likeness, axis=1).T[:3]:
         slopes = products[np.arange(len(squares)), nearest] / (
             squares[nearest] * (1 - blank.mean())
         )
-        guess += left * values[:, nearest] * slopes
-        left &= blank[:, nearest]
+        guess[rows, columns] = values[rows, nearest[columns]] * slopes[columns]
+        is_left = blank[rows, nearest[columns]]
+        rows, columns = rows[is_left], columns[is_left]
     return guess
 
 

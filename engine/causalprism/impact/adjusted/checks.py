@@ -103,11 +103,12 @@ def same_step(diary: Diary, lags: Lags, fit: Regression) -> tuple[Booleans, Bool
     """Which causes go with the effect within a step, and which of those the effect prompted.
 
     A cause that a high reading prompts also goes with what earlier readings foretold of it.
+    With no earlier readings, nothing rules that out.
     """
     now = centred(diary.causes[fit.rows])
     z = np.divide(*fit.probe(now))[:, 0]
     goes_with = np.abs(z) > threshold(1)
-    if not goes_with.any():
+    if not (goes_with.any() and lags.own):
         return goes_with, goes_with
     own = slice(len(fit.inverse) - len(lags.own), None)
     inertia, spread = fit.coefficients[own, 0], fit.inverse[own, own]
@@ -187,10 +188,10 @@ def _least_p(series: Reals, fit: Regression, windows: Sequence[Window]) -> Float
     return np.asarray(len(windows) * two_sided(z).reshape(len(windows), -1, z.shape[1]).min(axis=0))
 
 
-def have_own_habits(diary: Diary) -> bool:
-    """Whether causes repeat a day or a week later, beyond the hours that all subjects share."""
+def own_habits(diary: Diary) -> Integers | None:
+    """Each step's place in the day or the week, if subjects repeat causes at their own places."""
     if diary.clock is None or diary.step is None or diary.step > 1:
-        return False
+        return None
     cycle = max(round(1 / diary.step), 2) if diary.step < 1 else 7
     slots = np.rint(diary.clock / diary.step).astype(int) % cycle
     left = centred(diary.causes[:, :_PLACEBO_COLUMNS])
@@ -201,4 +202,4 @@ def have_own_habits(diary: Diary) -> bool:
     peaks = left[later - cycle] - (left[later - cycle - 1] + left[later - cycle + 1]) / 2
     products = left[later] * peaks
     z = products.sum(axis=0) / (np.linalg.norm(products, axis=0) + 1e-100)
-    return bool(z.max() > 1.5 * threshold(len(z)))
+    return slots if z.max() > threshold(len(z)) else None

@@ -46,7 +46,9 @@ class Diary:
     @cached_property
     def unknown_causes(self) -> Floats:
         """The share of the causes that is unknown at each step."""
-        return np.asarray(np.count_nonzero(np.isnan(self.causes), axis=1) / self.causes.shape[1])
+        return np.asarray(
+            np.einsum("tc->t", np.isnan(self.causes), dtype=int) / self.causes.shape[1]
+        )
 
     def of_subject(self, place: int) -> "Diary":
         at = slice(self.starts[place], self.starts[place] + self.lengths[place])
@@ -74,8 +76,10 @@ def sum_behind(values: Floats | Booleans, first: int, last: int) -> Floats:
 
 def centred(values: Reals) -> Reals:
     """Each column less the mean of its known values, and 0 where it is unknown."""
-    known = ~np.isnan(values)
-    filled = np.where(known, values, 0)
-    filled -= filled.sum(axis=0) / np.maximum(known.sum(axis=0), 1)
-    filled *= known
+    blank, filled = np.isnan(values), values.copy()
+    np.putmask(filled, blank, 0)
+    # Down a few long columns, einsum adds several times faster than sum.
+    known = len(values) - np.einsum("tc->c", blank, dtype=int)
+    filled -= np.einsum("tc->c", filled, dtype=float) / np.maximum(known, 1)
+    np.putmask(filled, blank, 0)
     return filled

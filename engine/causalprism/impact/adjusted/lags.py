@@ -79,10 +79,11 @@ def _blanks_follow_events(diary: Diary, reach: int) -> bool:
     if diary.effects.shape[1] > 1 or not blank.any():
         return False
     weights = centred(diary.causes) ** 2
-    counts = weights.sum(axis=0) ** 2 / ((weights**2).sum(axis=0) + 1e-100)
+    totals = np.einsum("tc->c", weights) + 1e-100
+    counts = totals**2 / (np.einsum("tc,tc->c", weights, weights) + 1e-100)
     lags = range(min(reach, len(blank) - 1, 48) + 1)
     kept = np.array([~blank[lag:] @ weights[: len(blank) - lag] for lag in lags])
-    kept /= weights.sum(axis=0) + 1e-100
+    kept /= totals
     usual = np.median(kept, axis=0).clip(1 - blank.mean(), 1)
     chance = 4 * np.sqrt(usual * (1 - usual) / np.maximum(counts, 1))
     return bool((usual - kept.min(axis=0) > np.maximum(usual / 4, chance))[counts >= 10].any())
@@ -142,11 +143,11 @@ def lagged(diary: Diary, lags: Lags, rows: Integers) -> Reals:
     starts = np.array([span.start for span in lags.spans])
     for at in chunks(len(rows)):
         matrix[at, :width] = diary.causes.take(rows[at, None] - starts, axis=0).reshape(-1, width)
+        matrix[at, width:-effects] = diary.effects[rows[at, None] - np.array(lags.own, int), 0]
     for place, span in enumerate(lags.spans):
         if span.width > 1:
             matrix[:, place * causes : (place + 1) * causes] = in_window(diary.causes, span, rows)
     matrix[:, list(lags.muted)] = 0
-    matrix[:, width:-effects] = diary.effects[rows[:, None] - np.array(lags.own, int), 0]
     matrix[:, -effects:] = diary.effects[as_index(rows)]
     return matrix
 

@@ -9,10 +9,16 @@ import numpy as np
 
 from causalprism.arrays import Floats, Integers, Reals
 from causalprism.impact.adjusted.baseline import Baseline
+from causalprism.impact.linear import as_index
 
 
-def pool(matrix: Reals, subjects: Integers, baseline: Baseline) -> tuple[Floats, Floats]:
-    """The rows free of the baseline and of the subjects' levels, and their instruments."""
+def pool(matrix: Reals, groups: Integers, baseline: Baseline) -> tuple[Floats, Floats]:
+    """The rows free of the baseline and of the groups' levels, and their instruments.
+
+    A group is a subject, or one subject's rows at one time of day.
+    """
+    order = np.argsort(groups, kind="stable")
+    back, subjects, matrix = as_index(np.argsort(order)), groups[order], matrix[as_index(order)]
     starts = np.flatnonzero(np.diff(subjects, prepend=-1))
     sizes = np.diff(starts, append=len(subjects))
 
@@ -22,7 +28,7 @@ def pool(matrix: Reals, subjects: Integers, baseline: Baseline) -> tuple[Floats,
     def means(values: Reals) -> Floats:
         return np.asarray(np.add.reduceat(values, starts, dtype=float) / sizes[:, None])
 
-    calendar = baseline.columns.toarray()
+    calendar = baseline.columns[order].toarray()
     varying = calendar - each_row(means(calendar))
     inverse = np.linalg.pinv(varying.T @ varying, 1e-10, hermitian=True)
     values = matrix - matrix.mean(axis=0, dtype=float)
@@ -42,4 +48,4 @@ def pool(matrix: Reals, subjects: Integers, baseline: Baseline) -> tuple[Floats,
     earlier = so_far - within + before * each_row(levels)
     weight = between / (before * between + noise + 1e-100)
     instruments = (values - weight * earlier) * np.sqrt(after / (after + 1) / (1 + weight))
-    return forward, instruments
+    return forward[back], instruments[back]

@@ -89,7 +89,7 @@ class Regression:
         self.baseline.remove(left)
         carried = self.inverse.T @ (self.regressors.T @ left)
         left -= self.instruments @ carried.astype(left.dtype)
-        is_new = np.linalg.norm(left, axis=0) > 1e-4 * np.linalg.norm(columns, axis=0)
+        is_new = np.einsum("tc,tc->c", left, left) > 1e-8 * np.einsum("tc,tc->c", columns, columns)
         sums = np.stack(
             [left[a:b].T @ self.residuals[a:b] for a, b in pairwise(self.blocks.tolist())]
         ).astype(float)
@@ -104,8 +104,12 @@ def regress(
     subjects: Integers,
     baseline: Baseline,
     progress: Progress = silent,
+    slots: Integers | None = None,
 ) -> Regression:
-    """The last ``effects`` columns on the others and the baseline. ``matrix`` is overwritten."""
+    """The last ``effects`` columns on the others and the baseline. ``matrix`` is overwritten.
+
+    Each subject has a level of its own or, given each row's place in a cycle, one for each place.
+    """
     highest, lowest = np.fmax.reduce(matrix), np.fmin.reduce(matrix)
     scale = np.nan_to_num(highest - lowest).astype(float)
     precision = max(1e-13, 10 * np.finfo(matrix.dtype).eps)
@@ -113,8 +117,9 @@ def regress(
     matrix[:, is_constant], scale[is_constant] = 0, 1
     starts = np.flatnonzero(np.diff(subjects, prepend=-1))
     instruments, is_filled = matrix, bool(np.isnan(matrix.sum()))
+    groups = subjects if slots is None else subjects * (slots.max() + 1) + slots
     if len(starts) > 1:
-        matrix, instruments = pool(matrix, subjects, baseline)
+        matrix, instruments = pool(matrix, groups, baseline)
         products, squares = instruments.T @ matrix, matrix.T @ matrix
     elif is_filled:
         products = squares = complete(matrix, baseline, progress)
@@ -137,7 +142,8 @@ def regress(
 
     regressors = matrix[:, :width]
     residuals = matrix[:, width:] - regressors @ coefficients.astype(matrix.dtype)
-    spare = len(rows) - int(kept.sum()) - baseline.rank - (len(starts) - 1)
+    levels = len(starts) if slots is None else len(np.unique(groups))
+    spare = len(rows) - int(kept.sum()) - baseline.rank - (levels - 1)
     noise = np.sqrt(np.einsum("te,te->e", residuals, residuals, dtype=float) / max(spare, 1))
     is_exact = noise <= max(1e-9, precision) * scale[width:]
     residuals[:, is_exact], noise[is_exact] = 0, 0

@@ -3,9 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from scipy.special import ndtri
 
-from causalprism.impact.adjusted.checks import have_own_habits
+from causalprism.impact.adjusted.hidden import HIGH, LOST, LOW
 from causalprism.impact.adjusted.preparation import Plan
 from causalprism.impact.adjusted.subjects import Outcome
 from causalprism.impact.result import Placebo
@@ -14,7 +13,6 @@ from causalprism.timeseries.series import Series
 from causalprism.timeseries.windows import Window
 
 _PLACEBO_LEVEL = 0.01
-_LEAST_AT_LIMIT = 0.02
 
 
 def adjustments(
@@ -44,6 +42,12 @@ def adjustments(
             f"{'each fitted alone' if alone else 'fitted together as they are short'}, and its "
             f"interval counts the spread between them.{left_out}"
         )
+    for (at, _), outcome in zip(plan.tasks, outcomes, strict=True):
+        if any(account.hidden and not account.is_widened for account in outcome.accounts):
+            sentences.append(
+                f"{_hidden_readings(series.effects[at[0]], outcome)} That is allowed for, so the "
+                "impacts are those on the values that the readings hide."
+            )
     if plan.strays:
         sentences.append(
             f"Not used, as they lie so far from the rest that they would sway the fit: "
@@ -114,7 +118,7 @@ def doubts(
     noisy = [
         account for task, account in accounts if not task.own_causes and account.residuals.any()
     ]
-    if any(not a.lags.own or (a.prompted and a.lags.own[0] > 1) for a in noisy):
+    if any(not a.lags.own for a in noisy):
         found.append(
             "Too few readings follow one another to adjust fully for the effect's own past. If it "
             "prompts events, as a high reading prompts a dose, their impacts are wrong. Fewer "
@@ -126,51 +130,24 @@ def doubts(
             "The effect prompts events, and each step averages readings from before and after "
             "them, which biases their impacts. Use a step as short as that of the readings."
         )
-    is_pooled = len(plan.diary.starts) > 1 and not all(o.fitted_alone for o in outcomes)
-    if noisy and is_pooled and have_own_habits(plan.diary):
-        found.append(
-            "The subjects keep different habits, and their series are too short to give each a "
-            "cycle of its own. If their cycles differ too, the impacts are wrong."
-        )
-    alone = [at[0] for at, task in plan.tasks if not task.own_causes][:20]
-    for at in alone:
-        found += _at_a_limit(series, at)
-        found += _blank_after(series, plan, at, events)
+    for (at, _), outcome in zip(plan.tasks, outcomes, strict=True):
+        if any(account.is_widened for account in outcome.accounts):
+            found.append(
+                f"{_hidden_readings(series.effects[at[0]], outcome)} The series are too short to "
+                "allow for that, so the true impacts may be larger, and the intervals are wider."
+            )
     return tuple(found[:6])
 
 
-def _at_a_limit(series: Series, at: int) -> Iterator[str]:
-    values = series.values[at][~np.isnan(series.values[at])]
-    distinct, counts = np.unique(values, return_counts=True)
-    if len(distinct) < 20:
-        return
-    for end, near, word in ((0, counts[1:6], "lowest"), (-1, counts[-6:-1], "highest")):
-        is_piled = counts[end] > max(_LEAST_AT_LIMIT * len(values), 4 * near.max())
-        if is_piled and distinct[end] != 0:
-            yield (
-                f"{counts[end] / len(values):.0%} of {series.effects[at]} lies at its {word} "
-                f"value, {distinct[end]:g}. If that is an instrument's limit, the true impacts are "
-                "larger than those on these readings."
-            )
-
-
-def _blank_after(series: Series, plan: Plan, at: int, events: Sequence[str]) -> Iterator[str]:
-    """Blanks that follow high or low readings probably hide higher or lower ones."""
-    values = plan.diary.effects[:, at]
-    is_blank, before = np.isnan(values[1:]), values[:-1]
-    is_blank, before = is_blank[~np.isnan(before)], before[~np.isnan(before)]
-    if (
-        is_blank.sum() < max(10, _LEAST_AT_LIMIT * len(before))
-        or is_blank.all()
-        or not before.std()
-    ):
-        return
-    lean = (before[is_blank].mean() - before[~is_blank].mean()) / before.std()
-    if abs(lean) > max(0.3, -ndtri(1e-4) * np.sqrt(1 / is_blank.sum() + 1 / (~is_blank).sum())):
-        yield (
-            f"Blanks in {series.effects[at]} tend to follow {'high' if lean > 0 else 'low'} "
-            "readings. If such values go unrecorded, the true impacts are larger than these."
-        )
+def _hidden_readings(effect: str, outcome: Outcome) -> str:
+    kinds = np.concatenate([a.hidden.kinds for a in outcome.accounts if a.hidden])
+    ways = {
+        LOW: "lie at its lowest value",
+        HIGH: "lie at its highest value",
+        LOST: "are blank, more often where it is high or low",
+    }
+    shares = (f"{np.sum(kinds == kind):,} {way}" for kind, way in ways.items() if kind in kinds)
+    return f"Of the readings of {effect}, {listing(shares)}."
 
 
 def on_codes(codes: Sequence[str], amounts: Sequence[str]) -> Iterator[str]:

@@ -18,6 +18,7 @@ from causalprism.timeseries.windows import Window
 NEVER_VARIES = "not estimable, as it does not vary at the times used"
 SET_TIMES = "not estimable, as it comes at such set times that a cycle could explain it"
 OWN_PAST = "not estimable, as it follows exactly from the effect's own past"
+PROMPTED = "not estimable, as the effect seems to prompt it, often at times with no reading"
 ITSELF = "not estimable, as it is the effect itself"
 TOO_FEW = "not estimable, as too few times have complete windows"
 _TOLERANCE = 1e-6
@@ -38,6 +39,12 @@ class Responses:
     @classmethod
     def unknown(cls, causes: int, spans: int, effects: int) -> "Responses":
         return cls(*np.full((3, causes, spans, effects), np.nan))
+
+    def withhold(self, causes: Sequence[int], reason: Reason) -> None:
+        for cause in causes:
+            self.means[cause] = self.errors[cause] = np.nan
+            for span, effect in np.ndindex(self.means.shape[1:]):
+                self.reasons[cause, span, effect] = reason
 
 
 def respond(fit: Regression, lags: Lags, spans: Sequence[Window], progress: Progress) -> Responses:
