@@ -43,6 +43,7 @@ def table_rows(folder):
         "12 of words": words,
         "12 of digits": digits,
         "6 of decimals": numbers,
+        "6 of decimals, 5% blank": numbers.mask(numbers.abs() < 0.063),
     }.items():
         frame.to_csv(path, index=False)
         graph = nx.empty_graph(list(frame), nx.DiGraph)

@@ -285,3 +285,12 @@ def test_each_fmri_trial_type_gets_a_response(public_data):
     peaks = cp.impacts(public_data / "fmri/events.csv").responses().query("lag == 3")
     assert peaks["state"].tolist() == list("123456")
     assert (peaks["low"] > 0).all()
+
+
+def test_amounts_that_come_together_are_named():
+    series, random = table_of(diaries.larger_meal), np.random.default_rng(0)
+    fed = {name: (series["carbs"] > 0) * random.uniform(5, 30, 1440) for name in ("fat", "fibre")}
+    assert "carbs per unit, fat per unit and fibre per unit nearly always come" in " ".join(
+        cp.impacts(series.assign(**fed)).remarks()
+    )
+    assert "come together" not in " ".join(cp.impacts(series).remarks())

@@ -69,11 +69,8 @@ class Cells:
     @cached_property
     def _parsed(self) -> tuple[Numbers, str] | NotANumberError:
         """The numbers, and a note on any that were not taken as they stand."""
-        is_plain = isinstance(self.series.dtype, np.dtype) and self.series.dtype.kind in "iuf"
         try:
-            numbers, words = (
-                (self.series.to_numpy(), []) if is_plain else self.table.parse(self.name)
-            )
+            numbers, words = self.table.parse(self.name)
         except NotANumberError as error:
             return error
         note = bool(words) * (

@@ -177,13 +177,11 @@ def _without_gaps(frame: pd.DataFrame, header: list[str]) -> tuple[pd.DataFrame,
     if frame.empty:
         return frame, 0
     # The first column rules out nearly every row, so the others cost next to nothing.
-    first = frame.iloc[:, 0]
+    first, suspects = frame.iloc[:, 0], frame
     if is_text(first):
         # Stripping every cell is slow. Blanks and all kinds of space sort outside ! to ~.
-        is_suspect = (first < "!") | (first > "~") | first.str.startswith(header[0] or " ")
-    else:
-        is_suspect = first.isna()
-    suspects = frame[is_suspect] if is_suspect.any() else frame[:0]
+        is_odd = (first < "!") | (first > "~") | first.str.startswith(header[0] or " ")
+        suspects = frame[is_odd] if is_odd.any() else frame[:0]
     suspects = suspects[_is_among(suspects.iloc[:, 0], "", header[0])]
     if suspects.empty:
         return frame, 0
@@ -202,13 +200,11 @@ def _is_among(cells: pd.Series[Any], *texts: str) -> Booleans:
 
 def _footnotes(frame: pd.DataFrame) -> int:
     """How many of the last rows are notes, or totals and the like."""
-    for count in range(len(frame) * (frame.shape[1] > 1)):
+    for count in range(min(len(frame), _MOST_FOOTNOTES) if frame.shape[1] > 1 else 0):
         label = cell_text(frame.iat[-1 - count, 0]).strip()
         is_summary = _SUMMARY.fullmatch(label) and _is_among(frame.iloc[:, 0], label).sum() == 1
         if not is_summary and not (
             is_footnote([label]) and is_footnote(text_cells(frame.iloc[[-1 - count]])[0])
         ):
             return count
-        if count == _MOST_FOOTNOTES:
-            break
     return 0

@@ -92,7 +92,7 @@ class Table:
     def numbers(self, column: str) -> Floats:
         """A column as numbers, with NaN where a cell is blank or says ``NA`` or the like."""
         try:
-            return self.parse(column)[0]
+            return np.asarray(self.parse(column)[0], float)
         except NotANumberError as error:
             self.refuse(error.position, f"column {column} holds {error}")
 
@@ -109,9 +109,11 @@ class Table:
         """Some of the rows, which keep their places."""
         return replace(self, frame=self.frame.iloc[positions])
 
-    def parse(self, column: str) -> tuple[Floats, list[str]]:
-        """What ``parse_numbers`` makes of a column."""
+    def parse(self, column: str) -> tuple[Any, list[str]]:
+        """What ``parse_numbers`` makes of a column. Plain numbers keep their type."""
         cells = self.cells(column)
+        if isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "iuf":
+            return cells.to_numpy(), []
         if pd.api.types.is_numeric_dtype(cells) and not pd.api.types.is_complex_dtype(cells):
             return cells.to_numpy(dtype=float, na_value=np.nan), []
         if is_text(cells):

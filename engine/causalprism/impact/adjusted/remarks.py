@@ -13,6 +13,7 @@ from causalprism.timeseries.series import Series
 from causalprism.timeseries.windows import Window
 
 _PLACEBO_LEVEL = 0.01
+_ROWS_COMPARED, _CAUSES_COMPARED = 50_000, 20
 
 
 def adjustments(
@@ -148,6 +149,21 @@ def _hidden_readings(effect: str, outcome: Outcome) -> str:
     }
     shares = (f"{np.sum(kinds == kind):,} {way}" for kind, way in ways.items() if kind in kinds)
     return f"Of the readings of {effect}, {listing(shares)}."
+
+
+def on_companions(plan: Plan, events: Sequence[str]) -> Iterator[str]:
+    """Amounts that nearly always come together, as a meal's carbohydrate, fat and protein do."""
+    given = np.nan_to_num(plan.diary.causes[:_ROWS_COMPARED, :_CAUSES_COMPARED]) != 0
+    both = given.T @ given.astype(float)
+    counts = both.diagonal() * (2 * both.diagonal() < len(given))
+    together = (both >= 0.8 * np.maximum.outer(counts, counts)) & (np.outer(counts, counts) > 0)
+    group = np.flatnonzero(together[together.sum(axis=1).argmax()])
+    if len(group) > 2:
+        yield (
+            f"{listing(events[at] for at in group)} nearly always come together. Each impact holds "
+            "the others fixed, which widens its interval. For the impact of the whole event, keep "
+            "just one of them among the causes."
+        )
 
 
 def on_codes(codes: Sequence[str], amounts: Sequence[str]) -> Iterator[str]:

@@ -145,6 +145,7 @@ def solve_adjusted(
             *series.notes,
             f"{measured.max():,} of {plural(len(series.timeline), 'time')} are used.",
             *remarks.on_codes(codes, [name for name in as_amounts if name not in codes]),
+            *remarks.on_companions(plan, events),
             *reference_notes(series.variables),
         ),
         options=series.options | ({} if with_factors else {"Common factors": "ignored"}),
