@@ -157,7 +157,7 @@ def on_companions(plan: Plan, events: Sequence[str]) -> Iterator[str]:
     both = given.T @ given.astype(float)
     counts = both.diagonal() * (2 * both.diagonal() < len(given))
     together = (both >= 0.8 * np.maximum.outer(counts, counts)) & (np.outer(counts, counts) > 0)
-    group = np.flatnonzero(together[together.sum(axis=1).argmax()])
+    group = np.flatnonzero(together[together.sum(axis=1).argmax()]).tolist()
     if len(group) > 2:
         yield (
             f"{listing(events[at] for at in group)} nearly always come together. Each impact holds "
