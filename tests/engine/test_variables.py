@@ -215,5 +215,7 @@ def test_rounded_numbers_are_measurements_beside_other_measurements():
     )
     kinds = [one.kind for one in two_tables(mixed, usual).variables]
     assert kinds == ["measurement", "category", "measurement"]
+    rare = [*[0] * 298, 3.49, 2.71]
+    assert two_tables(mixed | {"y": rare}, usual | {"y": rare}).variables[3].kind == "measurement"
     del mixed["x"]
     assert {one.kind for one in two_tables(mixed, usual).variables} == {"category"}

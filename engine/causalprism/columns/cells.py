@@ -61,6 +61,9 @@ class Cells:
         """How many different values there are, counted no further than the limit on states."""
         if self.is_declared:
             return len(self.texts)
+        if self.series.dtype.kind == "f":  # spelling out every number would be slow
+            first = self.series.iloc[:_FIRST_ROWS].nunique()
+            return first if first > limits.STATES else self.series.nunique()
         texts = self.first_texts if len(self.first_texts) > limits.STATES else self.texts
         if len(texts) > limits.STATES + 20:
             return len(texts)

@@ -107,7 +107,8 @@ def code_variables(
         name, states = one.variable.name, one.variable.states
         columns = [table.cells[name] for table in tables]
         is_free = name not in known and not any(cells.is_declared for cells in columns)
-        if is_free and len(states) >= MANY_NUMBERS and all(cells.is_numeric for cells in columns):
+        is_many = len(states) >= (3 if any("." in state for state in states) else MANY_NUMBERS)
+        if is_free and is_many and all(cells.is_numeric for cells in columns):
             return coding.as_measurement(name, columns)
         return one
 
