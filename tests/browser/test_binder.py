@@ -175,6 +175,8 @@ def test_the_workbench_works_in_jupyterlab(visit, binder):
     page.get_by_text("(ipykernel) | Idle").wait_for(timeout=PATIENCE_MS)
     page.locator(".jp-Notebook .cm-content").first.click()
     page.keyboard.press("Control+Enter")
+    takes_clicks = "document.querySelector('.cp:not([inert])') && ['Plotly' in window]"
+    assert page.wait_for_function(takes_clicks, timeout=PATIENCE_MS).json_value() == [True]
     visit.wait_for(".cp-narration")
     visit.press("Next")
     expect(page.locator(".cp-stepper")).to_contain_text("Step 2 of")

@@ -45,10 +45,9 @@ def test_every_tab_and_handout_fits_every_width(app, tmp_path):
         app.open(file.as_uri(), ready="cp-plot .main-svg").check_widths(*WIDTHS)
 
 
-def test_a_phone_steps_guesses_and_draws_while_no_figure_can_be_drawn(browser, server):
+def test_a_phone_steps_guesses_and_draws(browser, server):
     phone = {"viewport": {"width": 390, "height": 760}, "has_touch": True, "is_mobile": True}
     with browser.new_context(**phone) as context:
-        context.add_init_script("window.causalprismPlotly = new Promise(() => {})")
         visit = Visit(context)
         page, screen = visit.page, context.new_cdp_session(visit.page)
         page.goto(server.address)
@@ -83,5 +82,5 @@ def test_a_phone_steps_guesses_and_draws_while_no_figure_can_be_drawn(browser, s
         box = visit.canvas.bounding_box()
         swipe((350, box["y"] + 20), (350, box["y"] + 150))
         assert visit.canvas.bounding_box()["y"] > box["y"] + 50
-        assert (page.locator("cp-plot .main-svg").count(), visit.problems) == (0, [])
+        assert visit.problems == []
         page.goto("about:blank")

@@ -12,6 +12,7 @@ from causalprism.teaching import blends, flaws, samples, zeros
 from causalprism.teaching.line import SolutionLine
 from causalprism.teaching.mystery import LEVELS, Mystery
 from causalprism.teaching.overlaps import Diary
+from causalprism.teaching.screen import simulate_screen
 
 quickly = settings(max_examples=40, deadline=None, derandomize=True)
 LAMP = cp.example("look-alike").network
@@ -158,3 +159,31 @@ def test_the_simplest_dos_have_the_distribution_of_a_soft_hit(odds):
         chance = cp.probability(flaws.PATHWAY, {"Receptor": receptor, "Kinase": "off"}, mixture)
         assert chance == pytest.approx(0.5 * (0.4 * off + 0.6 * pushed), abs=1e-6)
     assert flaws.blamed(mixture) == ([] if odds == np.inf else ["Receptor"])
+
+
+@pytest.mark.parametrize(
+    "flaw", [{"odds": 10}, {"lacks_edge": True}, {"drift": 0.1}, {"odds": 10, "drift": 0.2}]
+)
+def test_in_most_draws_of_a_flawed_world_only_the_default_names_the_right_node(flaw):
+    worlds = [flaws.World(**flaw, seed=seed) for seed in range(100, 112)]
+    named = [{name for target in w.estimate().mixture.targets for name in target} for w in worlds]
+    assert named.count({flaws.NODE}) >= 8
+    assert all(flaws.blamed(world.simplest_dos()) for world in worlds[:3])
+
+
+def test_most_simulated_screens_show_what_the_lesson_says():
+    errors, idle, off_targets = [], [], []
+    for seed in range(100, 105):
+        screen = simulate_screen(seed=seed)
+        results = cp.disentangle_conditions(
+            None, screen.cells, condition="guide", covariates=["batch"], depth="umis"
+        )
+        for guide in screen.guides:
+            mixture = results[guide.name].mixture
+            hit = sum(weight for target, weight in mixture if target)
+            (errors if guide.gene else idle).append(abs(hit - guide.hit))
+            if guide.off_target:
+                off_targets.append(any(guide.off_target in target for target in mixture.targets))
+    assert np.quantile(errors, 0.75) < 0.1
+    assert sum(share > 0 for share in idle) <= 1
+    assert sum(off_targets) >= 3

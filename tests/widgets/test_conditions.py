@@ -26,7 +26,7 @@ def overview(html):
 def test_the_sample_screen_opens_on_its_overview(screen):
     rows = overview(page(screen))
     assert screen.shown_condition == ""
-    for guide in simulate_screen(seed=3).guides:
+    for guide in simulate_screen().guides:
         row = rows[guide.name]
         # About three standard errors of a share, at 300 cells.
         assert row["hit"] == pytest.approx(guide.hit, abs=0.12)

@@ -122,7 +122,7 @@ class View(Panel, anywidget.AnyWidget):
         payload: list[bytes] = []
         with self.reporting_errors():
             if "plotly" in message:
-                payload = [assets.zipped_plotly_script()[slice(*message["plotly"])]]
+                payload = [assets.zipped_plotly_script()]
             elif "piece" in message:
                 self._pieces.setdefault(message["piece"], []).append(bytes(buffers[0]))
             elif "discard" in message:

@@ -7,7 +7,14 @@ import pandas as pd
 from causalprism.model.mixture import Mixture, Target
 from causalprism.phrases import assignments
 from causalprism_widgets import numerals, palette
-from causalprism_widgets.figures.style import Figure, category_axis, figure, label, scatter
+from causalprism_widgets.figures.style import (
+    WIDE_LEGEND,
+    Figure,
+    category_axis,
+    figure,
+    label,
+    scatter,
+)
 from causalprism_widgets.figures.targets import short_name
 from causalprism_widgets.palette import Colours
 
@@ -66,7 +73,7 @@ def true_against_found(
     ticks = (label(short_name(target), 34) for target in targets)
     return figure(
         traces,
-        legend={"x": 1, "xanchor": "right", "itemsizing": "constant"},
+        legend={**WIDE_LEGEND, "itemsizing": "constant"},
         xaxis={"title": {"text": "weight"}, "rangemode": "tozero", "fixedrange": True},
         yaxis=category_axis(ticks, range=[len(targets) - 0.5, -0.5], fixedrange=True),
     )

@@ -64,28 +64,26 @@ def sankey(stages: Mapping[str, Sequence[Flow]], colours: Colours | None = None)
     for fill, outline in sorted(shapes.items(), key=lambda item: item[0][1]):
         across, down = zip(*outline, strict=True)
         traces.append(scatter(across, down, "none", fill="toself", fillcolor=palette.faded(*fill)))
+    # The nodes are named by marks too, since an axis would take a quarter of the time to draw.
+    marks += [
+        (x, 1 + _GAPS, label(node, 8), "bottom center", label(node))
+        for x, (node, _, _) in enumerate(columns)
+    ]
     xs, ys, texts, sides, notes = zip(*marks, strict=True)
-    font = {"color": palette.INK, "size": 12}
+    are_names = [side == "bottom center" for side in sides]
+    font = {
+        "color": [palette.MUTED if is_name else palette.INK for is_name in are_names],
+        "size": [10 if is_name and len(columns) > 4 else 12 for is_name in are_names],
+    }
     unseen = {"size": 6, "opacity": 0}
     words = {"text": texts, "textposition": sides, "textfont": font, "cliponaxis": False}
     traces.append(scatter(xs, ys, "markers+text", marker=unseen, hovertext=notes, **words))
-    ticks = {
-        "tickvals": list(range(len(columns))),
-        "ticktext": [label(c.node, 8) for c in columns],
-    }
     return figure(
         traces,
-        xaxis={
-            **ticks,
-            "range": [-2 * width, max(len(columns) - 1, 1) + 2 * width],
-            "showgrid": False,
-            "zeroline": False,
-            "fixedrange": True,
-            "automargin": False,
-            "tickangle": 0,
-        },
+        xaxis={**HIDDEN_AXIS, "range": [-2 * width, max(len(columns) - 1, 1) + 2 * width]},
         yaxis={**HIDDEN_AXIS, "range": [1 + _GAPS, 0]},
-        margin={"l": 14, "r": 40, "t": 4, "b": 20},
+        margin={"l": 20, "r": 40, "t": 4, "b": 20, "autoexpand": False},
+        showlegend=False,
     )
 
 

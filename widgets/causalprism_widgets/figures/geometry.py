@@ -10,7 +10,15 @@ from causalprism.arrays import Floats
 from causalprism.mixtures.lifting.derivations import Derivations
 from causalprism.mixtures.lifting.steps import Lift
 from causalprism_widgets import numerals, palette
-from causalprism_widgets.figures.style import HIDDEN_AXIS, Figure, Trace, figure, label, scatter
+from causalprism_widgets.figures.style import (
+    HIDDEN_AXIS,
+    WIDE_LEGEND,
+    Figure,
+    Trace,
+    figure,
+    label,
+    scatter,
+)
 
 _REGION = "rgba(0, 158, 115, 0.11)"
 _LINE = {"color": palette.ACCENT, "width": 2.5}
@@ -90,6 +98,7 @@ def _plane(lift: Lift) -> Figure:
         [region, *_line_and_points(lift, lambda points: points, 1.3)],
         xaxis=x_axis,
         yaxis=y_axis,
+        legend=WIDE_LEGEND,
         margin={"l": 54, "r": 8, "t": 26, "b": 40},
     )
 

@@ -34,6 +34,8 @@ _TEMPLATE = {
     }
 }
 HIDDEN_AXIS = {"visible": False, "fixedrange": True}
+WIDE_LEGEND = {"xref": "container", "x": 1, "xanchor": "right"}
+"""It may take the width of the whole figure, where long labels leave the axes little."""
 
 
 def figure(traces: Iterable[Trace], **layout: Any) -> Figure:

@@ -55,7 +55,7 @@ def _drug() -> Sample:
 @cache
 def _screen() -> Sample:
     reading = Reading(condition="guide", covariates=("batch",), depth="umis")
-    return Sample(None, _file("screen.csv", simulate_screen(seed=3).cells), reading=reading)
+    return Sample(None, _file("screen.csv", simulate_screen().cells), reading=reading)
 
 
 SAMPLES: dict[str, Callable[[], Sample]] = {

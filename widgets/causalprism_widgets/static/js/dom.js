@@ -27,6 +27,11 @@ function button(content, label, onClick) {
   return made;
 }
 
+/** Wait until the browser has nothing more urgent to do, such as a click, a message or a frame. */
+function lull() {
+  return window.scheduler?.postTask(() => {}, { priority: "background" }) ?? new Promise((resolve) => setTimeout(resolve));
+}
+
 /** Ask the panel that holds `source` to run one of its actions. Gives the bytes of its answer. */
 function request(source, action, args = {}, options = {}) {
   const detail = { message: { action, args }, options };
@@ -42,6 +47,7 @@ function morph(shown, wanted, keepValues = false) {
     keyed.id = `${keyed.parentElement?.closest("[data-key]")?.id ?? shown.keyPrefix}/${keyed.dataset.key}`;
   }
   const beforeNodeMorphed = (old, fresh) => {
+    if (old instanceof SVGElement) return !old.isEqualNode(fresh);
     if (!old.localName?.startsWith("cp-")) return true;
     // These elements draw their own content.
     for (const { name, value } of fresh.attributes) if (old.getAttribute(name) !== value) old.setAttribute(name, value);

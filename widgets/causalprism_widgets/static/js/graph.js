@@ -15,7 +15,8 @@ const ruler = document.createElement("canvas").getContext("2d");
 
 class Graph extends HTMLElement {
   static observedAttributes = ["data-graph"];
-  #sizes = new ResizeObserver(() => this.redraw(true));
+  #sizes = new ResizeObserver(() => this.#measure());
+  #box = { width: 0, height: 0 };
   graph = { nodes: [], edges: [] };
   camera = { x: 0, y: 0, scaleX: 1, scaleY: 1 };
   shapes = new Map();
@@ -25,7 +26,7 @@ class Graph extends HTMLElement {
   connectedCallback() {
     this.svg ??= this.appendChild(element("svg"));
     this.#sizes.observe(this);
-    this.redraw(true);
+    this.#measure();
   }
 
   disconnectedCallback() {
@@ -42,9 +43,15 @@ class Graph extends HTMLElement {
     return false;
   }
 
+  /** Measuring at each redraw would lay the page out while it is half patched. */
+  #measure() {
+    this.#box = { width: this.clientWidth, height: this.clientHeight, font: getComputedStyle(this).fontFamily };
+    this.redraw(true);
+  }
+
   redraw(refit = false) {
-    if (!this.svg || !this.clientWidth) return;
-    ruler.font = `600 13px ${getComputedStyle(this).fontFamily}`;
+    if (!this.#box.width) return;
+    ruler.font = `600 13px ${this.#box.font}`;
     const widths = this.graph.nodes.map((n) => Math.max(40, ruler.measureText(shortened(n.name)).width + 22));
     if (refit) this.#fit(widths);
     const { x, y, scaleX, scaleY } = this.camera;
@@ -87,16 +94,16 @@ class Graph extends HTMLElement {
     const span = (values) => (nodes.length ? [Math.min(...values), Math.max(...values)] : [0, 0]);
     const [left, right] = span(nodes.flatMap((n, i) => [n.x - widths[i] * 0.6, n.x + widths[i] * 0.6]));
     const [top, bottom] = span(nodes.map((n) => n.y));
-    const height = this.clientHeight - this.margin.top - this.margin.bottom;
-    const largest = this.clientHeight > 230 ? 1.25 : 1;
-    let scaleX = Math.min(largest, (this.clientWidth - 2 * this.margin.x) / (right - left || 1));
+    const height = this.#box.height - this.margin.top - this.margin.bottom;
+    const largest = this.#box.height > 230 ? 1.25 : 1;
+    let scaleX = Math.min(largest, (this.#box.width - 2 * this.margin.x) / (right - left || 1));
     let scaleY = Math.min(largest, (height - NODE_HEIGHT * Math.min(1, scaleX * 1.2, height / (bottom - top || 1) * 1.5)) / (bottom - top || 1));
     scaleY = Math.max(0.01, Math.min(scaleY, scaleX * (this.keepsProportions ? 1.8 : 4)));
     if (this.keepsProportions) scaleX = Math.min(scaleX, scaleY * 2.4);
     this.camera = {
       scaleX,
       scaleY,
-      x: (this.clientWidth - (left + right) * scaleX) / 2,
+      x: (this.#box.width - (left + right) * scaleX) / 2,
       y: this.margin.top + (height - (top + bottom) * scaleY) / 2,
     };
   }
@@ -127,7 +134,7 @@ class Graph extends HTMLElement {
       const { node, x, y, h, isDot } = shape;
       const text = [isDot && shortened(node.name), node.value && `= ${shortened(node.value)}`].filter(Boolean).join(" ");
       const half = ruler.measureText(text).width * (rank(shape) ? 0.47 : 0.42);
-      const inside = x < 0 || x > this.clientWidth ? x : Math.max(half, Math.min(this.clientWidth - half, x));
+      const inside = x < 0 || x > this.#box.width ? x : Math.max(half, Math.min(this.#box.width - half, x));
       const isFree = (at) => placed.every((other) => Math.abs(other.x - inside) > other.half + half || Math.abs(other.y - at) > 12);
       const height = [y + h + 9, y - h - 8].find(isFree);
       if (height === undefined) return null;

@@ -47,7 +47,7 @@ class Keeper extends HTMLElement {
   }
 
   attributeChangedCallback(_, before) {
-    if (before !== null) this.#later(() => this.#save());
+    if (before !== null) this.#later(() => lull().then(() => this.#save()));
   }
 
   #wouldLoseWork() {

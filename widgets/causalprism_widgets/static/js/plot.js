@@ -8,14 +8,8 @@ const MOST_PLOTS_AT_ONCE = 40;
 // The colours of palette.py that a dark theme replaces, each by a variable of base.css.
 const THEMED = { white: "--card", "#1b2233": "--ink", "#5b6579": "--muted", "#e1e5ed": "--line", "#f3f5f9": "--page", "#4740c8": "--accent", "#00694c": "--good", "#cdd3de": "--stray", "#332288": "--indigo" };
 
-/** Wait until the page has been painted, and no click is on its way to the kernel or back. */
-async function pageAtRest(patience = 400) {
-  const until = performance.now() + patience;
-  do {
-    if (!document.hidden) await new Promise(requestAnimationFrame);
-    await new Promise((resolve) => setTimeout(resolve));
-  } while (document.querySelector(".cp[aria-busy]") && performance.now() < until && !document.hidden);
-}
+// A figure with more JSON than this takes longer than a frame, so its text is painted first.
+const MOST_QUICK_LETTERS = 10_000;
 
 class Plot extends HTMLElement {
   static observedAttributes = ["data-figure"];
@@ -47,8 +41,9 @@ class Plot extends HTMLElement {
     if (this.#waiting || !this.isConnected) return;
     this.#waiting = true;
     this.setAttribute("aria-busy", "true");
-    await window.causalprismPlotly;
-    await pageAtRest();
+    await window.causalprismPlotly?.promise;
+    if (this.dataset.figure.length > MOST_QUICK_LETTERS && !document.hidden) await new Promise(requestAnimationFrame);
+    await lull();
     if (document.getElementsByTagName("cp-plot").length > MOST_PLOTS_AT_ONCE) {
       this.removeAttribute("aria-busy"); // it may never be needed
       await this.#isNeeded();

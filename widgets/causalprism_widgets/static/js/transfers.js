@@ -2,8 +2,7 @@
 
 // A server closes the socket, without a word, on a message above its limit of 10 MB by default.
 const PIECE_BYTES = 4 * 2 ** 20;
-// plotly.js comes in pieces too, so that on a slow line the answer to a click can pass between them.
-const SCRIPT_PIECE_BYTES = 2 ** 17;
+const ASK_AGAIN_MS = 2000;
 
 /** Send `files` in pieces, and then ask for the action, which gets each under its key. */
 async function upload(channel, files, message, limit) {
@@ -34,23 +33,25 @@ function download(name, bytes) {
   setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
 }
 
-/** Fetch plotly.js from the kernel, once for the whole page, unless the page has brought it. */
+/** Resolves once plotly.js has started. Unless the page has brought it, one panel fetches it for all. */
 function needPlotly(channel) {
-  window.causalprismPlotly ??= (async () => {
-    if (window.Plotly && "voila" in document.body.dataset) return;
-    const pieces = [];
-    do {
-      const start = pieces.length * SCRIPT_PIECE_BYTES;
-      pieces.push(...(await channel.send({ plotly: [start, start + SCRIPT_PIECE_BYTES] }, [], { quietly: true })));
-    } while (pieces.at(-1).byteLength === SCRIPT_PIECE_BYTES);
-    const stream = new Blob(pieces).stream().pipeThrough(new DecompressionStream("gzip"));
-    const source = new Blob([await new Response(stream).blob()], { type: "text/javascript" });
-    const script = element("script", { src: URL.createObjectURL(source) });
-    await pageAtRest();
-    await new Promise((resolve) => {
-      script.onload = script.onerror = resolve;
-      document.head.append(script);
-    });
-    URL.revokeObjectURL(script.src);
-  })();
+  if (window.Plotly && "voila" in document.body.dataset) return Promise.resolve();
+  const shared = (window.causalprismPlotly ??= Promise.withResolvers());
+  // A later panel asks again, since the first may have been removed, or have no kernel.
+  if (!shared.script && !(performance.now() < shared.askedAt + ASK_AGAIN_MS)) {
+    shared.askedAt = performance.now();
+    channel.send({ plotly: true }, [], { quietly: true }).then((zipped) => (shared.script ??= runZipped(zipped).finally(shared.resolve)));
+  }
+  return shared.promise;
+}
+
+async function runZipped(pieces) {
+  const stream = new Blob(pieces).stream().pipeThrough(new DecompressionStream("gzip"));
+  const source = new Blob([await new Response(stream).blob()], { type: "text/javascript" });
+  const script = element("script", { src: URL.createObjectURL(source) });
+  await new Promise((resolve) => {
+    script.onload = script.onerror = resolve;
+    document.head.append(script);
+  });
+  URL.revokeObjectURL(script.src);
 }

@@ -38,7 +38,6 @@ function render({ model, el }) {
   function paint() {
     const wanted = document.createElement("template");
     wanted.innerHTML = model.get("html");
-    if (wanted.content.querySelector("cp-plot")) needPlotly(channel);
     // While requests are on their way, the fields are newer than the HTML.
     morph(el, wanted.content, pending > 0);
   }
@@ -91,6 +90,9 @@ function render({ model, el }) {
   for (const [event, listener] of Object.entries(listeners)) model.on(event, listener);
   // A notebook shows the state of its kernel itself.
   if ("voila" in document.body.dataset) watchConnection(model.widget_manager.kernel, model.get("relaunch"));
+  // Starting plotly.js holds the page up, so a panel is greyed out and takes no click until then.
+  el.inert = true;
+  needPlotly(channel).then(() => (el.inert = false));
   paint();
   if (model.get("notice").kind === "error") showNotice(model.get("notice"));
   return () => {
