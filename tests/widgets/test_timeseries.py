@@ -385,3 +385,24 @@ def test_the_tab_asks_about_codes_subjects_and_sheets():
     tab.table_editor.act("categories", name="kind", value=True)
     assert {*tab.found.to_frame()["state"]} == {"1", "2", "3"}
     walk(tab)
+
+
+def test_measurements_alone_ask_for_a_log_and_the_picture_opens_where_its_events_begin():
+    diary = cp.Story(days=20, missing=0).simulate()
+    tab = TimeSeries()
+    upload(tab, diary[["time", "glucose"]])
+    assert "There is no cause yet but the past of glucose" in text(tab.stepper)
+    late = diary[1000:]
+    meals = late.loc[late["meal"] > 0, ["time", "meal"]]
+    log = cp.Upload("meals.csv", meals.to_csv(index=False).encode())
+    tab.toolbar.act("upload", file=log, is_log=True)
+    points = tab.stepper.excerpt.points(tab.found.design)
+    assert points.start > 900
+    assert any(time in points for time in meals.index)
+    assert "glucose rises with meal" in text(tab.stepper)
+
+
+def test_the_papers_steps_say_so_when_they_mislead():
+    for story, misleads in [(cp.Story(), False), (cp.Story(dose_when_high=True), True)]:
+        stepper = ImpactStepper(story, effect="glucose", step=-1)
+        assert ("take your answer from Responses" in text(stepper)) == misleads

@@ -75,7 +75,9 @@ def true_against_found(
         traces,
         legend={**WIDE_LEGEND, "itemsizing": "constant"},
         xaxis={"title": {"text": "weight"}, "rangemode": "tozero", "fixedrange": True},
-        yaxis=category_axis(ticks, range=[len(targets) - 0.5, -0.5], fixedrange=True),
+        yaxis=category_axis(
+            ticks, range=[len(targets) - 0.5, -0.5], fixedrange=True, ticklabelstandoff=9
+        ),
     )
 
 

@@ -99,7 +99,7 @@ def _plane(lift: Lift) -> Figure:
         xaxis=x_axis,
         yaxis=y_axis,
         legend=WIDE_LEGEND,
-        margin={"l": 54, "r": 8, "t": 26, "b": 40},
+        margin={"l": 54, "r": 8, "t": 2, "b": 40},
     )
 
 

@@ -28,9 +28,8 @@ def event_colours(causes: Sequence[Cause]) -> dict[str, str]:
 def event_label(cause: Cause) -> str:
     """A long name is cut short before the state, which may be all that tells two events apart."""
     state = cause.event.removeprefix(cause.variable)
-    return label(cause.variable, max(8, 16 - len(state))) + label(
-        state, max(9, 16 - len(cause.variable))
-    )
+    name = label(cause.variable, max(12, 21 - len(state)))
+    return name + label(state, max(9, 21 - len(cause.variable)))
 
 
 def clearest(rows: pd.DataFrame, most: int) -> pd.DataFrame:

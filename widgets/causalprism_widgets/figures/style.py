@@ -34,7 +34,13 @@ _TEMPLATE = {
     }
 }
 HIDDEN_AXIS = {"visible": False, "fixedrange": True}
-WIDE_LEGEND = {"xref": "container", "x": 1, "xanchor": "right"}
+WIDE_LEGEND = {
+    "xref": "container",
+    "x": 1,
+    "xanchor": "right",
+    "yref": "container",
+    "yanchor": "top",
+}
 """It may take the width of the whole figure, where long labels leave the axes little."""
 
 

@@ -10,7 +10,7 @@ from causalprism.teaching.story import Story
 from causalprism_widgets.figures.impacts import clearest, event_colours, forest
 from causalprism_widgets.figures.series import series_with_windows
 from causalprism_widgets.pages import page
-from causalprism_widgets.timeseries.answer import Answer, paper_alpha
+from causalprism_widgets.timeseries.answer import Answer, beside_paper, paper_alpha
 from causalprism_widgets.timeseries.excerpt import Excerpt
 from causalprism_widgets.timeseries.links import link_graph
 
@@ -36,7 +36,7 @@ def impact_report(
     is_small = found.significant.size <= _ALL_ROWS
     rows = found.to_frame(details=True) if is_small else clearest(found.links(), _MOST_ROWS)
     if (paper := paper_alpha(found)) is not None:
-        rows = rows.assign(paper=paper.T.ravel()[rows.index])
+        rows = beside_paper(rows, paper.T.ravel()[rows.index])
     best = np.nan_to_num(found.p_values, nan=1).min(axis=0)
     measured = [at for at in np.argsort(best, kind="stable") if found.estimates.measured[at]]
     return page(

@@ -28,13 +28,22 @@ def paper_alpha(found: Impacts) -> Floats | None:
         return None
 
 
+def beside_paper(rows: pd.DataFrame, paper: Floats) -> pd.DataFrame:
+    """Adds the paper's impact of each row, and whether it lies far from the default's."""
+    margin = rows["high"] - rows["alpha"]
+    is_off = (margin > 0) & ((paper - rows["alpha"]).abs() > 2 * margin)
+    return rows.assign(paper=paper, paper_is_off=is_off)
+
+
 class Answer:
     def __init__(self, found: Impacts, effect: str, story: Story | None) -> None:
         self.found, self.effect, self.story = found, effect, story
         self.colours, self.paper = event_colours(found.causes), paper_alpha(found)
         self.every_row = found.impacts_on(effect)
         if self.paper is not None:
-            self.every_row["paper"] = self.paper[:, found.effects.index(effect)]
+            self.every_row = beside_paper(
+                self.every_row, self.paper[:, found.effects.index(effect)]
+            )
         self.events = len(found.causes) // len(found.design.windows)
         self.has_curves = max(window.end for window in found.design.windows) > 1
         self.has_subjects = len(found.design.timeline.subject_names) > 1 and found.method != "paper"
@@ -70,7 +79,7 @@ class Answer:
 
     def heading(self) -> str:
         """Who raises the effect and who lowers it, each by its clearest impact."""
-        links = self._strongest()
+        links = self._strongest().replace({"cause": {self.effect: "its own past"}})
         parts = [
             f"{verb} {listing(dict.fromkeys(links['cause'][at]), most=_NAMED)}"
             for verb, at in (("rises with", links["alpha"] > 0), ("falls with", links["alpha"] < 0))
@@ -91,6 +100,11 @@ class Answer:
             f"Clearest {'is' if len(sizes) == 1 else 'are'} {listing(sizes)}. " * bool(sizes)
             + self.found.headline()
         )
+
+    @property
+    def lacks_causes(self) -> bool:
+        """As when the measurements have been uploaded, and their logs not yet."""
+        return {cause.variable for cause in self.found.causes} == {self.effect}
 
     @property
     def is_doubtful(self) -> bool:

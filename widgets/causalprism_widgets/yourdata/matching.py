@@ -8,7 +8,7 @@ import numpy as np
 from causalprism.columns.experiment import Experiment
 from causalprism.columns.names import aliases
 from causalprism.columns.samples import ColumnReading, TableReading
-from causalprism.errors import Answer, InputError, OptionNeededError
+from causalprism.errors import Answer, InputError
 from causalprism.formats.spelling import Matcher, folded, identifier, number
 from causalprism_widgets import numerals
 from causalprism_widgets.yourdata.inputs import Inputs
@@ -85,14 +85,9 @@ class Matching:
         return is_same and inputs.solving.method == own.solving.method
 
     @property
-    def cause(self) -> str:
-        refusal = self.refusal
-        return refusal.cause if isinstance(refusal, OptionNeededError) else str(refusal or "")
-
-    @property
     def remedies(self) -> Sequence[Answer]:
         """The choices that would settle the refusal, the likeliest first."""
-        return self.refusal.answers if isinstance(self.refusal, OptionNeededError) else ()
+        return self.refusal.answers if self.refusal else ()
 
     @property
     def is_all_counts(self) -> bool:

@@ -218,8 +218,8 @@ class YourData(GraphActions, TableActions):
 
     def _show_outcome(self, matching: Matching, outcome: Outcome | None) -> None:
         self.show_matching(matching)
-        if outcome is None:
-            raise InputError(matching.cause)
+        if matching.refusal:
+            raise InputError(matching.refusal.cause)
         self.outcome, self.pane = outcome, "result"
 
 
