@@ -81,7 +81,7 @@ def test_mistakes_are_named_and_lose_nothing(app):
     expect(page.locator(".cp-answer")).to_contain_text(f"do({name}=0)")
     app.settle()
     expect(app.canvas.locator("text", has_text=name)).to_be_visible()
-    expect(page.locator(".flow cp-plot .xtick", has_text=name)).to_be_visible()
+    expect(page.locator(".flow cp-plot .textpoint", has_text=name)).to_be_visible()
     expect(page.locator(".cp-app mjx-container")).to_have_count(0)
 
 
