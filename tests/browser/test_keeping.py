@@ -77,6 +77,14 @@ def test_hasty_hands_lose_nothing(app):
     expect(page.get_by_label("P(Rain=1 | V1=1, V2=0)")).to_have_value("0.09")
     expect(page.locator(".cp-cpd [role=alert]")).to_contain_text("sums to 0.99")
 
+    page.get_by_label("Story of the problem").click()
+    page.keyboard.type("Still typing")
+    with page.expect_event("dialog") as asked:
+        page.evaluate("setTimeout(() => location.reload())")
+    asked.value.dismiss()
+    page.keyboard.press("Tab")
+    assert "Still typing" in saved(app).story
+
     slider = page.get_by_label("Slide the weight of target 1").bounding_box()
     middle = slider["x"] + slider["width"] / 2, slider["y"] + slider["height"] / 2
     page.mouse.move(*middle)

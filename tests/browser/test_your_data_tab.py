@@ -95,8 +95,15 @@ def test_drawing_a_graph_and_uploading_50_mb(tab, tmp_path):
     rows = rows.replace("\n", ",some words that make the line longer\n")
     copies = 50 * 10**6 // len(rows) + 1
     (tmp_path / "large.csv").write_text(f"{header},note\n{rows * copies}")
+    # On an idle machine the upload would be over before a click from outside arrived.
+    page.evaluate("""() => new MutationObserver((_, watcher) => {
+        const cancel = document.querySelector("[aria-label='Cancel the upload']");
+        if (cancel) watcher.disconnect(), cancel.click();
+    }).observe(document.body, { childList: true })""")
     upload(tab, "Mixed rows", tmp_path / "large.csv")
-    tab.wait_for(".cp-data-banner.good")
+    expect(page.locator(".cp-notice.busy, .cp-progress, [title='large.csv']")).to_have_count(0)
+    upload(tab, "Mixed rows", tmp_path / "large.csv")
+    tab.wait_for("[title='large.csv']").wait_for(".cp-data-banner.good")
     tab.press("Run")
     tab.wait_for(".cp-headline")
     expect(page.locator(".cp-headline")).to_contain_text(f"From {20_000 * copies:,} rows")
@@ -111,7 +118,7 @@ def test_drawing_a_graph_and_uploading_50_mb(tab, tmp_path):
     (tmp_path / "larger.csv").write_text(f"{header},note\n{rows * 2 * copies}")
     assert (tmp_path / "larger.csv").stat().st_size > limits.KEPT_BYTES
     upload(tab, "Mixed rows", tmp_path / "larger.csv")
-    tab.wait_for(".cp-data-banner.good")
+    tab.wait_for("[title='larger.csv']").wait_for(".cp-data-banner.good")
     asked = []
     page.once("dialog", lambda dialog: (asked.append(dialog.type), dialog.accept()))
     tab.reload(ready=".cp-yourdata .cp-edge")

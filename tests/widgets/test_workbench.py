@@ -197,6 +197,10 @@ def test_predict_first_hides_the_solution_until_a_guess():
     assert "cp-solution" not in stepper.html
     stepper.act("reveal")
     assert "Type a guess" in stepper.notice["text"]
+    stepper.act("guess", row=0, value="half")
+    stepper.act("reveal")
+    assert "half" in stepper.notice["text"]
+    assert "cp-solution" not in stepper.html
     stepper.act("guess", row=0, value="1/2")
     stepper.act("guess", row=1, value="1/4")
     stepper.act("reveal")

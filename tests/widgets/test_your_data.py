@@ -19,6 +19,7 @@ from causalprism.analysis.script import Reading, Script, Solving
 from causalprism.cli import main
 from causalprism_widgets import YourData
 from causalprism_widgets.yourdata import panel as panel_module
+from causalprism_widgets.yourdata.inputs import Sheet
 from your_data_tools import csv, page, run, saved
 
 NETWORK = cp.Network(
@@ -327,3 +328,18 @@ def test_any_text_is_one_word_of_the_command(text):
 def test_two_uploads_of_one_name_stay_apart_in_the_script():
     script = YourData(GRAPH, csv("a.csv", MIXED), csv("a.csv", BASELINE)).inputs.script()
     assert (script.mixed, script.baseline) == ("mixed/a.csv", "baseline/a.csv")
+
+
+def test_large_tables_are_read_side_by_side_and_each_can_be_cancelled(monkeypatch):
+    may_read, read = threading.Event(), Sheet.read
+    monkeypatch.setattr(Sheet, "read", lambda *given: may_read.wait(20) and read(*given))
+    panel = YourData(GRAPH)
+    for role, rows in [("mixed", MIXED), ("baseline", BASELINE)]:
+        panel.act("open_table", role=role, file=csv(f"{role}.csv", pd.concat([rows] * 60)))
+    assert len(page(panel).select(".cp-data-drop .cp-progress")) == 2
+    panel.act("run")
+    assert "still being read" in panel.notice["text"]
+    panel.act("cancel_opening", role="baseline")
+    may_read.set()
+    panel.opening["mixed"].wait()
+    assert list(panel.inputs.tables.present) == ["mixed"]

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from causalprism.errors import Cancelled
-from causalprism.progress import Progress
+from causalprism.progress import Progress, silent
 from causalprism_widgets.panel import one_change, turn
 from causalprism_widgets.view import View
 
@@ -29,9 +29,23 @@ class Job:
     def is_running(self) -> bool:
         return self._current is not None
 
-    def start(self, work: Callable[[Progress], T], then: Callable[[T], object]) -> None:
-        """Run ``work`` in the background, and hand its result to ``then`` within the guard."""
-        self.done, self.doing = 0.0, "Starting"
+    def start(
+        self,
+        work: Callable[[Progress], T],
+        then: Callable[[T], object],
+        *,
+        is_quick: bool = False,
+        doing: str = "Starting",
+    ) -> None:
+        """Run ``work`` in the background, and hand its result to ``then`` within the guard.
+
+        Quick work is done at once, so that no progress bar flickers.
+        """
+        self.cancel()
+        if is_quick:
+            then(work(silent))
+            return
+        self.done, self.doing = 0.0, doing
         self._current = threading.Thread(target=self._run, args=(work, then), daemon=True)
         self._current.start()
 

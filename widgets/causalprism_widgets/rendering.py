@@ -41,6 +41,7 @@ _environment = jinja2.Environment(
 _environment.globals |= {"on": _on, "plot": _plot, "zip": zip, "length": numerals.system_length}
 _environment.filters |= {
     "json": json.dumps,
+    "choices": lambda names: [(name, name) for name in names],
     "inline": numerals.inline,
     "prose": _prose,
     "plain": numerals.plain,

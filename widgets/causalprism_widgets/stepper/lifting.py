@@ -12,7 +12,7 @@ from causalprism.mixtures.lifting.steps import Finish, Lift, Start, Step
 from causalprism.mixtures.result import Result
 from causalprism.mixtures.solve import solve
 from causalprism.problems.walkthrough import Walkthrough, walk
-from causalprism.progress import Progress, silent
+from causalprism.progress import Progress
 from causalprism_widgets.jobs import Job
 from causalprism_widgets.panel import trait
 from causalprism_widgets.rendering import render
@@ -160,7 +160,6 @@ class LiftingStepper(ProblemTraits, Stepper):
             return
         self._solved = question
         self._last_step = Start() if is_new else self.current or self._last_step
-        self.job.cancel()
         self.walkthrough, self.estimate, self._trouble = None, None, ""
         self.prediction = Prediction(self.prediction.is_on)
         if self.prediction.is_on:
@@ -173,10 +172,8 @@ class LiftingStepper(ProblemTraits, Stepper):
                 return refusal
 
         cells = len(problem.network) * problem.settings.rows * problem.settings.sampled
-        if len(problem.network) <= _QUICK_NODES and cells <= _QUICK_CELLS:
-            self._show(work(silent))
-        else:
-            self.job.start(work, self._show)
+        is_quick = len(problem.network) <= _QUICK_NODES and cells <= _QUICK_CELLS
+        self.job.start(work, self._show, is_quick=is_quick)
 
     def _show(self, outcome: Walkthrough | InputError) -> None:
         if isinstance(outcome, InputError):

@@ -19,12 +19,11 @@ class Prediction:
         return self._typed.get(place, {}).get(row, "")
 
     def guess(self, place: int, row: int, text: str) -> None:
-        if text.strip():
-            parse_number(text)
         self._typed.setdefault(place, {})[row] = text.strip()
 
     def reveal(self, place: int) -> None:
-        if not any(self._typed.get(place, {}).values()):
+        guesses = [parse_number(text) for text in self._typed.get(place, {}).values() if text]
+        if not guesses:
             raise InputError("Type a guess first. A box left empty counts as 0.")
         self._revealed.add(place)
 

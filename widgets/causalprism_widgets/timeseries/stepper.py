@@ -9,7 +9,7 @@ from causalprism.columns.names import find_name
 from causalprism.errors import InputError
 from causalprism.impact.paper.walkthrough import Step
 from causalprism.impact.result import Impacts
-from causalprism.progress import Progress, silent
+from causalprism.progress import Progress
 from causalprism.teaching.story import Story
 from causalprism_widgets.jobs import Job
 from causalprism_widgets.panel import trait
@@ -193,14 +193,10 @@ class ImpactStepper(Stepper):
             except InputError as refusal:
                 return _Outcome(answer, None, refusal)
 
-        self.job.cancel()
         self._last_step, self.is_playing = self.current or self._last_step, False
         self.answer, self.views, self.trouble = _Outcome()
         self.refresh()
-        if is_quick:
-            self._arrive(work(silent))
-        else:
-            self.job.start(work, self._arrive)
+        self.job.start(work, self._arrive, is_quick=is_quick)
 
     def _arrive(self, outcome: _Outcome) -> None:
         self.answer, self.views, self.trouble = outcome

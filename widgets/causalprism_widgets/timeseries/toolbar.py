@@ -4,14 +4,14 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import PurePath
-from typing import Any, NamedTuple
+from typing import Any
 
-from causalprism.errors import InputError, OptionNeededError
+from causalprism.errors import InputError
 from causalprism.formats.sources import Upload
 from causalprism.formats.tables.reading import TABLE_SUFFIXES
 from causalprism.formats.tables.writing import table_to_csv, table_to_xlsx
 from causalprism.impact.result import Impacts
-from causalprism.progress import Progress, silent
+from causalprism.progress import Progress
 from causalprism_widgets.jobs import Job
 from causalprism_widgets.keeping import Draft, KeepingView
 from causalprism_widgets.rendering import render
@@ -19,16 +19,9 @@ from causalprism_widgets.reports.impacts import impact_report
 from causalprism_widgets.timeseries.store import SeriesStore
 from causalprism_widgets.timeseries.work import File, Loaded, Work, draft_of, work_of
 from causalprism_widgets.view import Download, file_name
+from causalprism_widgets.workbooks import Workbook, read_or_ask
 
 _QUICK_BYTES = 200_000
-
-
-class _Workbook(NamedTuple):
-    """An upload that waits for its sheet to be chosen."""
-
-    file: Upload
-    is_log: bool
-    question: OptionNeededError
 
 
 class SeriesToolbar(KeepingView[Work]):
@@ -38,7 +31,8 @@ class SeriesToolbar(KeepingView[Work]):
     def __init__(self, store: SeriesStore, *, keep_draft: bool = False, **widget: Any) -> None:
         self.store, self.keeps_draft = store, keep_draft
         self.job, self.saving = Job(self), Job(self)
-        self.workbook: _Workbook | None = None
+        self.workbook: Workbook | None = None
+        self._workbook_is_log = False
         super().__init__("cp-toolbar", **widget)
         self.follow(store)
 
@@ -63,14 +57,10 @@ class SeriesToolbar(KeepingView[Work]):
         if is_log and not loaded:
             raise InputError("Upload the table of measurements first, and then its logs.")
 
-        def read(progress: Progress) -> Loaded | _Workbook:
-            progress(0.1, "Reading the file")
-            try:
-                new = File.read(file, sheet)
-            except OptionNeededError as question:
-                if {answer.option for answer in question.answers} != {"sheet"}:
-                    raise
-                return _Workbook(file, is_log, question)
+        def read(progress: Progress) -> Loaded | Workbook:
+            new = read_or_ask(file, lambda: File.read(file, sheet), progress)
+            if isinstance(new, Workbook):
+                return new
             progress(0.6, "Looking at its columns")
             if not (is_log and loaded):
                 return Loaded.of(new)
@@ -80,23 +70,21 @@ class SeriesToolbar(KeepingView[Work]):
             )
             return Loaded.of(loaded.series, (*others, new))
 
-        def arrive(read: Loaded | _Workbook) -> None:
-            self.workbook = read if isinstance(read, _Workbook) else None
+        def arrive(read: Loaded | Workbook) -> None:
+            self.workbook = read if isinstance(read, Workbook) else None
+            self._workbook_is_log = is_log
             if isinstance(read, Loaded):
                 if is_log:
                     self.store.edit(lambda work: work.with_logs(read))
                 else:
                     self.store.load(read)
 
-        self.job.cancel()
-        if len(file.data) <= _QUICK_BYTES and (self.store.is_quick or not is_log):
-            arrive(read(silent))
-        else:
-            self.job.start(read, arrive)
+        is_quick = len(file.data) <= _QUICK_BYTES and (self.store.is_quick or not is_log)
+        self.job.start(read, arrive, is_quick=is_quick)
 
     def on_sheet(self, value: str) -> None:
         if self.workbook and value:
-            self.on_upload(self.workbook.file, self.workbook.is_log, value)
+            self.on_upload(self.workbook.file, self._workbook_is_log, value)
 
     def on_cancel(self) -> None:
         self.job.cancel()
@@ -132,10 +120,5 @@ class SeriesToolbar(KeepingView[Work]):
         name = file_name(f"{PurePath(self._name().removesuffix('.gz')).stem} {what}", suffix)
         if self.store.is_quick and what != "subjects":
             return Download(name, write())
-
-        def work(progress: Progress) -> Download:
-            progress(0.5, f"Writing {name}")
-            return Download(name, write())
-
-        self.saving.start(work, self.offer)
+        self.saving.start(lambda _: Download(name, write()), self.offer, doing=f"Writing {name}")
         return None

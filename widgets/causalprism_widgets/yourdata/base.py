@@ -56,8 +56,11 @@ class InputsPanel(KeepingView[Inputs]):
         self.matching = Matching(inputs)
         if inputs.lack:
             self.pane = "tables"
-        elif inputs.tables.cells <= _MOST_CELLS_MATCHED_AT_ONCE:
-            self.show_matching(Matching.of(inputs))
         else:
-            self.job.start(lambda _: Matching.of(inputs), self.show_matching)
-            self.job.doing = "Reading the tables"
+            is_quick = inputs.tables.cells <= _MOST_CELLS_MATCHED_AT_ONCE
+            self.job.start(
+                lambda _: Matching.of(inputs),
+                self.show_matching,
+                is_quick=is_quick,
+                doing="Reading the tables",
+            )

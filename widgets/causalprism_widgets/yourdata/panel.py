@@ -182,6 +182,8 @@ class YourData(GraphActions, TableActions):
 
     def on_run(self) -> None:
         inputs, known = self.inputs, self.matching
+        if any(job.is_running for job in self.opening.values()):
+            raise InputError("A table is still being read. Press Run once it is there.")
         if lack := inputs.lack:
             raise InputError(lack)
 
@@ -208,7 +210,12 @@ class YourData(GraphActions, TableActions):
         if self.saving.is_running:
             raise InputError("Another download is still being made. Try again in a moment.")
         condition = self.opened_among(outcome.results)
-        self.saving.start(lambda _: outcome.download(ending, condition), self.offer)
+        self.saving.start(
+            lambda _: outcome.download(ending, condition), self.offer, doing="Making the file"
+        )
+
+    def on_cancel_saving(self) -> None:
+        self.saving.cancel()
 
     def on_save_script(self) -> Download:
         return Download("analysis.py", f"{self.scripted.script().python()}\n".encode())

@@ -2,39 +2,53 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cached_property, partial
 from typing import Any
 
 from causalprism.columns.names import Names, aliases
 from causalprism.columns.suggestions import likely_condition
-from causalprism.errors import OptionNeededError
 from causalprism.formats.sources import Upload
 from causalprism.problems.sketch import remove_node
+from causalprism_widgets.jobs import Job
+from causalprism_widgets.workbooks import Workbook, read_or_ask
 from causalprism_widgets.yourdata.base import InputsPanel
 from causalprism_widgets.yourdata.inputs import Sheet
 
+_QUICK_BYTES = 2 * 10**6
+
 
 class TableActions(InputsPanel):
-    workbook: tuple[str, Upload, OptionNeededError] | None = None
-    """An upload that waits for the choice of its sheet, with its role and the question."""
+    workbook: tuple[str, Workbook] | None = None
+    """An upload that waits for the choice of its sheet, after its role."""
     sought = ""
     """Only the nodes with this in their names are listed."""
 
+    @cached_property
+    def opening(self) -> dict[str, Job]:
+        """A job for each role, so that the second file need not wait for the first."""
+        return {"mixed": Job(self), "baseline": Job(self)}
+
     def on_open_table(self, role: str, file: Upload, sheet: str | None = None) -> None:
+        def arrive(read: Sheet | Workbook) -> None:
+            if isinstance(read, Workbook):
+                self.workbook = (role, read)
+            else:
+                self._set_sheet(role, read)
+
         self.workbook = None
-        try:
-            read = Sheet.read(file, role, self.inputs.sketch.graph, sheet)
-        except OptionNeededError as question:
-            if question.answers[0].option != "sheet":
-                raise
-            self.workbook = (role, file, question)
-        else:
-            self._set_sheet(role, read)
+        read = partial(Sheet.read, file, role, self.inputs.sketch.graph, sheet)
+        is_quick = len(file.data) <= _QUICK_BYTES
+        self.opening[role].start(partial(read_or_ask, file, read), arrive, is_quick=is_quick)
+
+    def on_cancel_opening(self, role: str) -> None:
+        self.opening[role].cancel()
 
     def on_sheet(self, name: str | None) -> None:
         """None gives up the workbook."""
         waiting, self.workbook = self.workbook, None
         if waiting and name is not None:
-            self.on_open_table(*waiting[:2], name)
+            role, workbook = waiting
+            self.on_open_table(role, workbook.file, name)
 
     def on_remove_table(self, role: str) -> None:
         self._set_sheet(role, None)

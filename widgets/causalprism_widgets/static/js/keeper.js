@@ -36,7 +36,8 @@ class Keeper extends HTMLElement {
   connectedCallback() {
     const { signal } = (this.#stop = new AbortController());
     addEventListener("hashchange", () => this.#later(() => this.#openLink()), { signal });
-    addEventListener("beforeunload", (event) => this.#wouldLoseWork() && event.preventDefault(), { signal });
+    // A served page has its own event; see voila-template/leaving.js.
+    for (const type of ["beforeunload", "cp-leaving"]) addEventListener(type, (event) => this.#wouldLoseWork() && event.preventDefault(), { signal });
     this.closest("details")?.addEventListener("toggle", ({ target }) => target.open && this.#later(() => this.#list()), { signal });
     this.#later(() => (this.kept ? this.#save() : this.#resume()));
     this.#later(() => this.#openLink());
@@ -51,7 +52,9 @@ class Keeper extends HTMLElement {
   }
 
   #wouldLoseWork() {
-    const kept = this.kept;
+    const { kept } = this;
+    const field = document.activeElement;
+    if (field?.isBeingEdited && !("live" in field.dataset)) return true;
     return kept && (this.#fault || kept.tooLarge.length || (this.#tasks && kept.isEdited && contentOf(kept) !== contentOf(this.#stored)));
   }
 

@@ -8,23 +8,29 @@ const ASK_AGAIN_MS = 2000;
 async function upload(channel, files, message, limit) {
   const megabytes = (bytes) => `${(bytes / 1e6).toLocaleString("en", { maximumFractionDigits: 1 })} MB`;
   const uploads = {};
-  let waiting;
+  let notice;
+  let isCancelled = false;
+  const say = (text) => {
+    notice ??= showNotice({ text, kind: "busy" }, button("Cancel", "Cancel the upload", () => (isCancelled = true)));
+    notice.firstChild.textContent = text;
+  };
   try {
     for (const [role, file] of Object.entries(files)) {
       if (file.size > limit) throw Error(`${file.name} is ${megabytes(file.size)}; the limit for an upload is ${megabytes(limit)}.`);
       const { id } = (uploads[role] = { id: `${Math.random()}`, name: file.name });
-      for (let start = 0; start < file.size; start += PIECE_BYTES) {
-        if (start) showNotice({ text: `Uploading ${file.name}: ${Math.round((100 * start) / file.size)}%`, kind: "info" });
+      for (let start = 0; start < file.size && !isCancelled; start += PIECE_BYTES) {
+        if (file.size > PIECE_BYTES) say(`Uploading ${file.name}: ${Math.round((100 * start) / file.size)}%`);
         const piece = file.slice(start, start + PIECE_BYTES).arrayBuffer();
         await channel.send({ piece: id }, [await piece.catch(({ message }) => Promise.reject(Error(`${file.name} could not be read: ${message}`)))]);
       }
-      if (file.size > PIECE_BYTES) waiting = showNotice({ text: `Reading ${file.name}…`, kind: "info" });
     }
   } catch (error) {
     showNotice({ text: error.message, kind: "error" });
-    return Promise.all(Object.values(uploads).map(({ id }) => channel.send({ discard: id })));
+    isCancelled = true;
   }
-  return channel.send({ ...message, uploads }).finally(() => waiting?.remove());
+  notice?.remove();
+  if (!isCancelled) return channel.send({ ...message, uploads });
+  return Promise.all(Object.values(uploads).map(({ id }) => channel.send({ discard: id })));
 }
 
 function download(name, bytes) {
