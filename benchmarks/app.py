@@ -36,6 +36,7 @@ TIME_AN_EVENT = """async (control, value) => {
 }"""
 SECONDS_TO_PREHEAT = 8
 LOADS = 5
+CLICKS = 40
 
 
 def milliseconds(control: Any, value: str | None = None) -> list[float]:
@@ -46,13 +47,15 @@ def time_workbench(visit: Visit, name: str) -> dict[str, object]:
     page = visit.page
     next_button = page.get_by_role("button", name="Next", exact=True)
     nexts = []
-    while next_button.is_enabled() and len(nexts) < 120:
+    for _ in range(CLICKS):
+        if not next_button.is_enabled():
+            milliseconds(page.get_by_role("button", name="First", exact=True))
         nexts.append(milliseconds(next_button))
     edits = []
-    for number, move in enumerate(["Last", "Back", "Back", "Back"] * 2):
+    for number, move in enumerate(["Last", "Back", "Back", "Back"] * (CLICKS // 4)):
         milliseconds(page.get_by_role("button", name=move, exact=True))
         weight = page.get_by_label("Weight of target 1", exact=True)
-        edits.append(milliseconds(weight, f"0.0{number + 1}"))
+        edits.append(milliseconds(weight, f"0.0{number % 8 + 1}"))
     row: dict[str, object] = {"problem": name}
     for event, times in [("Next", nexts), ("edit", edits)]:
         text, whole = zip(*times, strict=True)

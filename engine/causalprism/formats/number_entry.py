@@ -16,6 +16,24 @@ def parse_number(text: str) -> float:
     return float(value) + 0.0
 
 
+def parse_per_cent(text: str) -> float:
+    """A share from a field that is in per cent: ``5`` and ``5%`` are both 0.05."""
+    return parse_number(text.strip().removesuffix("%")) / 100
+
+
+def parse_numbers(text: str) -> list[float]:
+    """A comma sets numbers apart, unless it could be a decimal one, as in ``37,5 39``."""
+    if unclear := re.fullmatch(r"([-−]?\d+),(\d+)", text.strip()):
+        whole, rest = unclear.groups()
+        raise InputError(
+            f"“{text.strip()}” could be two numbers or one. Type {whole} {rest} for two, "
+            f"or {whole}.{rest} for one."
+        )
+    is_decimal = "." not in text and (text.count(",") == 1 or re.search(r"[;\s]", text))
+    words = re.split(r",?[;\s]+" if is_decimal else r"[,;\s]+", text)
+    return [parse_number(word) for word in words if word]
+
+
 def parse_whole_number(text: str) -> int:
     """``10000``, ``10,000``, ``10.000``, ``1e4`` or ``2^14``."""
     is_grouped = re.fullmatch(r"[+-]?[1-9]\d{0,2}([,._'\s]\d{3})+", text.strip())

@@ -55,3 +55,18 @@ class Stepper(View):
     def on_explain(self, key: list[Any]) -> None:
         self.is_playing = False
         self.explained = tuple(key)
+
+
+class WithStepper:
+    """For a group of panels, whose ``step`` is that of its stepper."""
+
+    stepper: Stepper
+
+    @trait
+    def step(self) -> int:
+        """The step on screen, counted from 0."""
+        return self.stepper.step
+
+    @step.setter
+    def step(self, step: int) -> None:
+        self.stepper.step = step

@@ -7,7 +7,7 @@ from markupsafe import Markup
 
 from causalprism import limits
 from causalprism.errors import InputError
-from causalprism.formats.number_entry import parse_number
+from causalprism.formats.number_entry import parse_per_cent
 from causalprism.formats.tables.writing import table_to_csv
 from causalprism.model.network import require_nodes
 from causalprism.study.needed import RowsNeeded, RowsQuestion, most_rows_within, rows_needed_runs
@@ -61,7 +61,7 @@ class RowsPlanner(ProblemPanel):
         self._live.cancel()
 
     def on_tolerance(self, value: str) -> None:
-        self.tolerance = require_tolerance(parse_number(value.strip().removesuffix("%")) / 100)
+        self.tolerance = require_tolerance(parse_per_cent(value))
         self._drop_stale_answer()
 
     def on_known_cpds(self, value: bool) -> None:

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from causalprism.errors import InputError
-from causalprism.formats.number_entry import parse_number, parse_whole_number
+from causalprism.formats.number_entry import parse_number, parse_per_cent, parse_whole_number
 from causalprism.teaching.story import Story
 from causalprism_widgets import palette
 from causalprism_widgets.rendering import render
@@ -41,8 +41,8 @@ class StoryEditor(View):
         )
 
     def on_setting(self, name: str, value: str) -> None:
-        if name == "missing":  # the field is in per cent
-            number = parse_number(value.strip().removesuffix("%")) / 100
+        if name == "missing":
+            number = parse_per_cent(value)
             if not 0 <= number < 1:
                 raise InputError("The share of missing readings must be from 0% to below 100%.")
         else:

@@ -7,6 +7,7 @@ from causalprism.formats.tables.reading import TableSource
 from causalprism.impact.result import Impacts
 from causalprism.teaching.story import Story
 from causalprism_widgets.panel import Group, trait
+from causalprism_widgets.stepper.base import WithStepper
 from causalprism_widgets.timeseries.stepper import ImpactStepper
 from causalprism_widgets.timeseries.store import SeriesStore, ViewName
 from causalprism_widgets.timeseries.story import StoryEditor
@@ -15,7 +16,7 @@ from causalprism_widgets.timeseries.toolbar import SeriesToolbar
 from causalprism_widgets.timeseries.work import File, Loaded
 
 
-class TimeSeries(Group):
+class TimeSeries(WithStepper, Group):
     """Find the impacts in a ``Story``, or in a DataFrame or file with any logs of ``events``.
 
     ``story_only`` leaves out the uploads and downloads, as for a lesson. ``effect`` says which
@@ -38,7 +39,9 @@ class TimeSeries(Group):
         self.story_editor = StoryEditor(self.store)
         self.table_editor = TableEditor(self.store)
         view: ViewName = "responses" if step is None else "steps"
-        self.stepper = ImpactStepper(self.store, effect=effect, step=step or 0, view=view)
+        self.stepper: ImpactStepper = ImpactStepper(
+            self.store, effect=effect, step=step or 0, view=view
+        )
         if source is not None and not isinstance(source, Story):
             logs: Any = events if isinstance(events, list | tuple) else [events]
             self.store.load(Loaded.of(File.read(source), tuple(map(File.read, logs))))
@@ -62,12 +65,3 @@ class TimeSeries(Group):
     @story.setter
     def story(self, story: Story) -> None:
         self.store.tell(story)
-
-    @trait
-    def step(self) -> int:
-        """Which of the paper's steps is on screen, counted from 0."""
-        return self.stepper.step
-
-    @step.setter
-    def step(self, step: int) -> None:
-        self.stepper.step = step

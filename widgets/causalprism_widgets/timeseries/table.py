@@ -1,11 +1,10 @@
 """The question about a table: how its times are read, its windows, causes and effects."""
 
-import re
 from typing import Any
 
 from causalprism.analysis.question import first_question
 from causalprism.errors import InputError
-from causalprism.formats.number_entry import parse_number
+from causalprism.formats.number_entry import parse_numbers, parse_per_cent
 from causalprism.timeseries.events import Coding
 from causalprism.timeseries.summary import ColumnSummary, SeriesSummary
 from causalprism.timeseries.variable import Variable
@@ -65,8 +64,7 @@ class TableEditor(View):
         self.store.ask(day_first={"day": True, "month": False}.get(value))
 
     def on_rate(self, value: str) -> None:
-        """The field is in per cent."""
-        rate = parse_number(value.strip().removesuffix("%")) / 100
+        rate = parse_per_cent(value)
         if not 0 < rate < 1:
             raise InputError("The false discovery rate must lie between 0% and 100%.")
         self.store.ask(false_discovery_rate=rate)
@@ -113,16 +111,7 @@ class TableEditor(View):
         self._code(name, Coding(cuts, value))
 
     def on_cuts(self, name: str, value: str) -> None:
-        """A comma sets levels apart, unless it could be a decimal one, as in ``37,5 39``."""
-        if unclear := re.fullmatch(r"([-−]?\d+),(\d+)", value.strip()):
-            whole, rest = unclear.groups()
-            raise InputError(
-                f"“{value.strip()}” could be two levels or one. Type {whole} {rest} for two, "
-                f"or {whole}.{rest} for one."
-            )
-        is_decimal = "." not in value and (value.count(",") == 1 or re.search(r"[;\s]", value))
-        levels = filter(None, re.split(r",?[;\s]+" if is_decimal else r"[,;\s]+", value))
-        self._code(name, Coding(tuple(sorted(set(map(parse_number, levels))))))
+        self._code(name, Coding(tuple(sorted(set(parse_numbers(value))))))
 
     def on_categories(self, name: str, value: str | bool) -> None:
         """Settle whether whole numbers are codes."""

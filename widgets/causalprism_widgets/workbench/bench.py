@@ -4,6 +4,7 @@ from typing import Any
 
 from causalprism.mixtures.lifting.steps import Finish
 from causalprism_widgets.panel import trait
+from causalprism_widgets.stepper.base import WithStepper
 from causalprism_widgets.stepper.lifting import LiftingStepper
 from causalprism_widgets.workbench.canvas import Canvas
 from causalprism_widgets.workbench.cpd import CpdGrid
@@ -12,7 +13,7 @@ from causalprism_widgets.workbench.store import ProblemGroup, Shown, Store
 from causalprism_widgets.workbench.toolbar import Toolbar
 
 
-class Workbench(ProblemGroup):
+class Workbench(WithStepper, ProblemGroup):
     """Edit a problem and step through its recovery."""
 
     def __init__(self, problem: Shown = None, *, keep_draft: bool = False, **widget: Any) -> None:
@@ -21,17 +22,9 @@ class Workbench(ProblemGroup):
         self.canvas = Canvas(self.store)
         self.cpd = CpdGrid(self.store)
         self.mixture = MixtureEditor(self.store)
-        self.stepper = LiftingStepper(self.store)
+        self.stepper: LiftingStepper = LiftingStepper(self.store)
         panels = [self.toolbar, self.canvas, self.cpd, self.mixture, self.stepper]
         super().__init__(panels, "cp-workbench cp-scope", **widget)
-
-    @trait
-    def step(self) -> int:
-        return self.stepper.step
-
-    @step.setter
-    def step(self, step: int) -> None:
-        self.stepper.step = step
 
     @trait
     def result(self) -> Finish | None:

@@ -37,8 +37,8 @@ class CpdGrid(NetworkEditor):
         return self.problem.network[self.node or ""]
 
     @property
-    def typed(self) -> PendingRows:
-        rows = self.store.typed.get(self.selected.name)
+    def pending(self) -> PendingRows:
+        rows = self.store.pending.get(self.selected.name)
         return rows if rows and rows.fit(self.selected) else PendingRows(self.selected.cpd)
 
     def render(self) -> str:
@@ -54,7 +54,7 @@ class CpdGrid(NetworkEditor):
             "workbench/cpd.html",
             network=network,
             node=node,
-            typed=self.typed,
+            pending=self.pending,
             rows=rows,
             settings=itertools.islice(network.parent_settings(name), rows.start, rows.stop),
             others=[other for other in network.names if other not in (name, *node.parents)],
@@ -62,22 +62,22 @@ class CpdGrid(NetworkEditor):
         )
 
     def on_type(self, row: int, column: int, value: str) -> None:
-        typed = self.typed
-        self._apply(typed.with_rows({row: {**typed.cells.get(row, {}), column: value}}))
+        pending = self.pending
+        self._apply(pending.with_rows({row: {**pending.cells.get(row, {}), column: value}}))
 
     def on_paste(self, row: int, column: int, value: str) -> None:
         lines = enumerate(value.strip("\r\n").splitlines(), start=row)
         cells = {place: dict(enumerate(line.split("\t"), start=column)) for place, line in lines}
-        self._apply(self.typed.with_rows(cells).waiting())
+        self._apply(self.pending.with_rows(cells).waiting())
 
     def on_leave_row(self) -> None:
         if self.node:
-            self.store.typed[self.node] = self.typed.waiting()
+            self.store.pending[self.node] = self.pending.waiting()
 
     def on_normalise(self) -> None:
-        if not self.typed.faults:
+        if not self.pending.faults:
             self.tell("Every row already sums to 1.")
-        self._apply(self.typed.normalised())
+        self._apply(self.pending.normalised())
 
     def on_discard(self) -> None:
         self._apply(PendingRows(self.selected.cpd))
@@ -123,8 +123,8 @@ class CpdGrid(NetworkEditor):
         name = self.selected.name
         self.store.edit(lambda old: replace(old, network=change(old.network, name, *args)))
 
-    def _apply(self, typed: PendingRows) -> None:
-        if not typed.fit(self.selected):
-            self._edit(network_edits.set_cpd, typed.cpd)
-        self.store.typed[self.selected.name] = typed
+    def _apply(self, pending: PendingRows) -> None:
+        if not pending.fit(self.selected):
+            self._edit(network_edits.set_cpd, pending.cpd)
+        self.store.pending[self.selected.name] = pending
         self.store.notify()

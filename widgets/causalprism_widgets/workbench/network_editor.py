@@ -24,8 +24,8 @@ class NetworkEditor(ProblemPanel, GraphEditor[Problem]):
 
     def on_rename_node(self, name: str, value: str) -> None:
         super().on_rename_node(name, value)
-        if name in self.store.typed:
-            self.store.typed[value.strip()] = self.store.typed.pop(name)
+        if name in self.store.pending:
+            self.store.pending[value.strip()] = self.store.pending.pop(name)
 
     def on_remove_node(self, name: str) -> None:
         users = sum(name in component.target for component in self.problem.components)

@@ -23,7 +23,7 @@ class Store(WorkStore[Problem]):
 
     def __init__(self, problem: Problem | Network) -> None:
         super().__init__(_as_problem(problem))
-        self.typed: dict[str, PendingRows] = {}
+        self.pending: dict[str, PendingRows] = {}
         """What was last typed into each node's CPD."""
         self._node: str | None = None
         self._component: int | None = None
@@ -65,7 +65,7 @@ class Store(WorkStore[Problem]):
         network = self.problem.network
         return {
             name: rows
-            for name, rows in self.typed.items()
+            for name, rows in self.pending.items()
             if rows.faults and name in network and rows.fit(network[name])
         }
 

@@ -57,7 +57,7 @@ class Toolbar(ProblemPanel, KeepingView[Problem]):
         code, _, red = text.partition(" ")
         problem = problem_from_link(code)
         for name, cells in msgspec.json.decode(red or "{}", type=dict[str, Cells]).items():
-            self.store.typed[name] = PendingRows(problem.network[name].cpd, cells)
+            self.store.pending[name] = PendingRows(problem.network[name].cpd, cells)
         return problem
 
     def on_example(self, name: str) -> None:
