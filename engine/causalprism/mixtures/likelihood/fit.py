@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
 from causalprism.arrays import Floats, Integers
-from causalprism.mixtures.likelihood.mechanisms.family import EMPTY, Changes, hard_part, is_soft
+from causalprism.mixtures.likelihood.mechanisms.family import DRIFTS, EMPTY, Changes, hard_part, is_soft
 from causalprism.mixtures.likelihood.mechanisms.together import Mechanisms
 from causalprism.mixtures.likelihood.sample import Sample
 from causalprism.mixtures.likelihood.weights import Quadratic, best_weights, expand
@@ -48,7 +50,6 @@ class Fit:
         columns = [mechanisms.log_ratio(target) for target in start]
         highest = np.full(len(sample), -np.inf)
         for rows, logs in columns:
-            pulse()
             at = _index(rows, sample)
             highest[at] = np.maximum(highest[at], logs)
         ratios = np.zeros((len(start), len(sample)))
@@ -57,7 +58,7 @@ class Fit:
             at = _index(rows, sample)
             line[at] = np.exp(np.maximum(logs - highest[at], _LEAST_LOG_RATIO))
         weights = np.array(list(start.values()))
-        if np.isinf(highest).any():
+        if highest.min() == -np.inf:
             return cls(mechanisms, tuple(start), weights, ratios, highest)
         weights = weights / weights.sum() if is_held else best_weights(sample, ratios, weights)
         mixed = weights @ ratios + 1e-100
@@ -76,7 +77,7 @@ class Fit:
         """ln P(mixed rows | baseline rows), up to a constant. See ``objective``."""
         return float(self.sample.counts @ self.log_fit) + self.mechanisms.evidence
 
-    @property
+    @cached_property
     def mixture(self) -> dict[Changes, float]:
         return dict(zip(self.targets, self.weights.tolist(), strict=True))
 
@@ -144,26 +145,29 @@ class Fit:
 
     def moved(self, mixture: Mapping[Changes, float]) -> Fit:
         """The fit after the mechanisms have had some sweeps in which to follow ``mixture``."""
-        fit = self
-        mechanisms = fit.mechanisms
+        mechanisms = self.mechanisms
         for _ in range(4):
             fit = Fit.of(mechanisms, mixture, is_held=True)
-            mechanisms = fit.mechanisms.refitted(fit.held, fit.targets)
+            mechanisms = mechanisms.refitted(fit.held, fit.targets)
         return Fit.of(mechanisms, mixture)
 
-    def with_typical_drift(self) -> Fit:
+    @cached_property
+    def drift_gains(self) -> Floats:
+        """About what each of the ``DRIFTS`` adds to the merit."""
         held, mechanisms = self.held, self.mechanisms
-        if self.is_soft and self.mixture.get(EMPTY, 0) > _ENOUGH_UNTOUCHED:
-            # No soft change is exact, and what it leaves unexplained in its rows is no drift.
-            rows = held[self.targets.index(EMPTY)]
-            sample = self.sample.recounted(rows * (rows > 0.01 * self.sample.counts)).at_most(2**13)
-            alone, everyone = mechanisms.on(sample), sample.counts[None]
-            drift = alone.refitted(everyone, [EMPTY]).typical_drift(everyone, [EMPTY])
-        else:
-            drift = mechanisms.typical_drift(held, self.targets)
-        if drift == mechanisms.drift:
+        if not (self.is_soft and self.mixture.get(EMPTY, 0) > _ENOUGH_UNTOUCHED):
+            return mechanisms.drift_gains(held, self.targets)
+        # No soft change is exact, and what it leaves unexplained in its rows is no drift.
+        rows = held[self.targets.index(EMPTY)]
+        sample = self.sample.recounted(rows * (rows > 0.01 * self.sample.counts)).at_most(2**13)
+        alone, everyone = mechanisms.on(sample), sample.counts[None]
+        return alone.refitted(everyone, [EMPTY]).drift_gains(everyone, [EMPTY])
+
+    def with_typical_drift(self) -> Fit:
+        if (drift := float(DRIFTS[self.drift_gains.argmax()])) == self.mechanisms.drift:
             return self
-        return Fit.of(mechanisms.with_drift(drift).refitted(held, self.targets), self.mixture)
+        drifted = self.mechanisms.with_drift(drift)
+        return Fit.of(drifted.refitted(self.held, self.targets), self.mixture)
 
     def settled(self, within: float = 0.1, goal: float | None = None) -> Fit:
         """Swept until about ``within`` nats are left to gain.
@@ -204,9 +208,9 @@ def _index(rows: Integers, sample: Sample) -> Integers | slice:
 
 def _rate(*fits: Fit) -> float:
     """The factor by which three successive fits converge."""
-    first, second = np.diff([fit.log_fit for fit in fits], axis=0) * np.sqrt(fits[0].sample.counts)
-    change = np.linalg.norm(second - first) / (np.linalg.norm(first) + 1e-12)
-    return float(np.clip(1 - change, 0.3, 0.98))
+    counts, (first, second) = fits[0].sample.counts, (b.log_fit - a.log_fit for a, b in pairwise(fits))
+    change = math.sqrt(counts @ (second - first) ** 2 / (counts @ first**2 + 1e-24))
+    return min(max(1 - change, 0.3), 0.98)
 
 
 def _leap(before: Fit, fit: Fit, rate: float) -> Fit:

@@ -8,6 +8,7 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from numpy.random import default_rng
 
 from causalprism.arrays import MISSING, Codes, Floats, Integers
 from causalprism.model.rows import Rows
@@ -59,9 +60,11 @@ class Sample:
     def thinned(self, rows: int, rng: np.random.Generator) -> Sample:
         return self.recounted(thinned_counts(self.counts, rows, rng))
 
-    def at_most(self, rows: int) -> Sample:
-        """A fair part of a large sample, the same each time."""
-        return self if len(self) <= rows else self.thinned(rows, np.random.default_rng(0))
+    def at_most(self, rows: int, counts: Floats | None = None) -> Sample:
+        """A fair part of a large sample, the same each time; perhaps under other ``counts``."""
+        if len(self) > rows:
+            counts = thinned_counts(self.counts if counts is None else counts, rows, default_rng(0))
+        return self if counts is None else self.recounted(counts)
 
 
 def thinned_counts(counts: Floats, rows: int, rng: np.random.Generator) -> Floats:

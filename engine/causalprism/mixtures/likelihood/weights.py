@@ -6,8 +6,10 @@ no constraint ties them together, and a change to one target touches only that t
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from scipy.linalg.lapack import dgesv
 
 from causalprism.arrays import Floats
 from causalprism.mixtures.likelihood.sample import Sample
@@ -32,35 +34,44 @@ class Quadratic:
 
     def covariance(self, kept: list[int]) -> Floats:
         """The inverse of the curvature among the weights ``kept``."""
-        curvature = self.curvature[kept][:, kept]
-        return np.linalg.inv(curvature + np.diag(_RIDGE * curvature.diagonal())).astype(float)
+        return _solved(_ridged(self.curvature, kept), np.eye(len(kept)))
 
     def best(self, allowed: list[int]) -> tuple[Floats, float]:
         """The best weights that are 0 outside ``allowed``, and what moving there gains."""
-        pull = self.slope + self.curvature @ self.weights
         moved = np.zeros(len(self.weights))
-        moved[allowed] = nonnegative_minimum(self.curvature[allowed][:, allowed], pull[allowed])
+        moved[allowed] = nonnegative_minimum(_ridged(self.curvature, allowed), self._pull[allowed])
         step = moved - self.weights
         return moved, float(step @ (self.slope - self.curvature @ step / 2))
+
+    @cached_property
+    def _pull(self) -> Floats:
+        return self.slope + self.curvature @ self.weights
+
+
+def _ridged(curvature: Floats, kept: list[int]) -> Floats:
+    part = curvature.take(kept, axis=0).take(kept, axis=1)
+    part.flat[:: len(kept) + 1] = part.diagonal() * (1 + _RIDGE) + 1e-200
+    return part
+
+
+def _solved(matrix: Floats, right: Floats) -> Floats:
+    """These systems are many and tiny, and ``numpy.linalg`` spends most of its time on checks."""
+    return np.asarray(dgesv(matrix, right)[2]) if len(right) else right
 
 
 def nonnegative_minimum(curvature: Floats, pull: Floats) -> Floats:
     """The x ≥ 0 that minimises xᵀ·curvature·x / 2 − pullᵀ·x, by block principal pivoting."""
-    scale = np.sqrt(curvature.diagonal()) + 1e-100
-    matrix = curvature / scale / scale[:, None] + _RIDGE * np.eye(len(pull))
-    pull = pull / scale
-    if (unbounded := np.linalg.solve(matrix, pull)).min() > 0:
-        return np.asarray(unbounded / scale)
-    free = unbounded > 0
-    x = np.zeros(len(pull))
+    scale = np.sqrt(curvature.diagonal())
+    matrix, pull = curvature / scale / scale[:, None], pull / scale
+    x, free = _solved(matrix, pull), np.ones(len(pull), dtype=bool)
     for attempt in range(10 * len(pull)):
-        x[:] = 0
-        x[free] = np.linalg.solve(matrix[free][:, free], pull[free])
-        wrong = np.flatnonzero(np.where(free, x < 0, pull - matrix @ x > 1e-9))
+        (wrong,) = (np.where(free, x < 0, pull - matrix @ x > 1e-9) if attempt else x < 0).nonzero()
         if not len(wrong):
             break
         # Switching all at once is quick but can cycle; switching the last alone cannot.
-        free[wrong if attempt < 8 else wrong[-1]] ^= True
+        free[wrong if attempt <= 8 else wrong[-1]] ^= True
+        (kept,), x = free.nonzero(), np.zeros(len(pull))
+        x[kept] = _solved(matrix.take(kept, axis=0).take(kept, axis=1), pull[kept])
     return np.asarray(np.maximum(x, 0) / scale)
 
 

@@ -182,14 +182,13 @@ class Counts:
     def with_drift(self, drift: float) -> Counts:
         return replace(self, drift=drift)
 
-    def scores(self, changes: Sequence[Change], rows: Integers) -> sparse.csr_array:
-        scores, under = np.zeros((len(rows), 2, len(self.logs))), self._under(tuple(changes))
-        for change, pulls, gene in zip(changes, under.pulls, under.genes, strict=True):
-            place = self._changed[change]
-            scores[:, 0, place] = pulls[rows] / np.sqrt(self.sizes[change] * self._unshared[gene])
-            usual = self._pulls[gene, rows]
-            scores[:, 1, place] = -usual * np.sqrt(self._doubts[gene])
-        return sparse.csr_array(scores.reshape(len(rows), 2 * len(self.logs)))
+    def scores(self, changes: Sequence[Change], rows: Integers) -> tuple[Floats, Integers]:
+        """Each change has two parameters: its own log, and its gene's level."""
+        under, sizes = self._under(tuple(changes)), [self.sizes[change] for change in changes]
+        own = under.pulls[:, rows].T / np.sqrt(sizes * self._unshared[under.genes])
+        usual = self._pulls[under.genes][:, rows].T * np.sqrt(self._doubts[under.genes])
+        places = np.array([self._changed[change] for change in changes], dtype=np.intp)
+        return np.hstack([own, -usual]), np.append(places, places + len(self.logs))
 
     def constraints(self) -> sparse.csr_array:
         return sparse.csr_array((0, 2 * len(self.logs)))

@@ -107,16 +107,11 @@ class Curves:
         curves = {n: replace(c, drift=drift, is_plain=False) for n, c in self.curves.items()}
         return Curves(self.design, curves)
 
-    def scores(self, changes: Sequence[Change], rows: Integers) -> sparse.csr_array:
+    def scores(self, changes: Sequence[Change], rows: Integers) -> tuple[Floats, Integers]:
         parts = [self.curves[change.node].scores(change, rows) for change in changes]
         places = [self._parameters[key] for part in parts for key in part]
-        slopes = np.reshape(
-            [line for part in parts for line in part.values()], (len(places), len(rows))
-        )
-        ends, shape = np.arange(len(rows) + 1) * len(places), (len(rows), len(self._parameters))
-        return sparse.csr_array(
-            (slopes.T.ravel(), np.tile(places, len(rows)).astype(np.int32), ends), shape=shape
-        )
+        slopes = [line for part in parts for line in part.values()]
+        return np.reshape(slopes, (len(places), len(rows))).T, np.array(places, dtype=np.intp)
 
     def constraints(self) -> sparse.csr_array:
         return sparse.csr_array((0, len(self._parameters)))

@@ -24,10 +24,10 @@ def tilted(prior: Floats, counts: Floats) -> Floats:
     """``prior`` with each state's odds multiplied by one factor, so as to match ``counts``."""
     totals, rows = prior.sum(axis=1, keepdims=True), counts.sum(axis=1) + 1e-3
     shares, goal = prior / totals, counts.sum(axis=0) + 0.1
+    factors = np.ones(len(goal))
     for _ in range(_TILTING_STEPS):
-        shares = shares * (goal / (rows @ shares + 0.1))
-        shares /= shares.sum(axis=1, keepdims=True)
-    return np.asarray(shares * totals)
+        factors *= goal / (rows / (shares @ factors) @ shares * factors + 0.1)
+    return np.asarray(shares * factors * (totals / (shares @ factors)[:, None]))
 
 
 def soft_prior(usual: Floats, counts: Floats, jitter: float) -> Floats:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Sequence
 from enum import IntEnum
+from functools import lru_cache
 from typing import NamedTuple, Protocol, Self
 
 import numpy as np
@@ -19,6 +20,7 @@ LARGE_DRIFT = DRIFTS[-1]
 Z_95 = 1.959964
 WORTH_OFFERING = 4.0
 """In nats. No soft change costs less, so a smaller gain need not be worked out."""
+_REMEMBERED_TARGETS = 2**10
 
 
 class How(IntEnum):
@@ -115,8 +117,8 @@ class Family(Protocol):
     def with_drift(self, drift: float) -> Self:
         """With the baseline counting only as far as that drift allows, from the next refit."""
 
-    def scores(self, changes: Sequence[Change], rows: Integers) -> sparse.csr_array:
-        """Rows × parameters: the slopes of the log-ratio, per standard error of the parameter."""
+    def scores(self, changes: Sequence[Change], rows: Integers) -> tuple[Floats, Integers]:
+        """Each row's slopes of the log-ratio, per standard error; and in which parameters."""
 
     def constraints(self) -> sparse.csr_array:
         """Orthonormal directions in which those parameters cannot move."""
@@ -130,10 +132,12 @@ class Family(Protocol):
         """
 
 
-def hard_part(target: Changes) -> list[Change]:
-    return sorted(change for change in target if change.how is How.STATE)
+@lru_cache(_REMEMBERED_TARGETS)
+def hard_part(target: Changes) -> tuple[Change, ...]:
+    return tuple(sorted(change for change in target if change.how is How.STATE))
 
 
+@lru_cache(_REMEMBERED_TARGETS)
 def is_soft(target: Changes) -> bool:
     return any(change.how for change in target)
 
@@ -146,6 +150,6 @@ def users(targets: Sequence[Changes]) -> dict[Change, list[int]]:
     """For each soft change, the places of the targets that hold it."""
     found: dict[Change, list[int]] = {}
     for place, target in enumerate(targets):
-        for change in sorted(change for change in target if change.how):
+        for change in sorted(target.difference(hard_part(target))):
             found.setdefault(change, []).append(place)
     return found

@@ -213,8 +213,8 @@ class Tables:
         changed = replace(self, drift=drift, counts=counts)
         return replace(changed, counts=self.baseline)._read() if changed.is_fixed else changed
 
-    def scores(self, changes: Sequence[Change], rows: Integers) -> sparse.csr_array:
-        cells = self.uses.cells[rows][:, self.cells.places(changes)]
+    def scores(self, changes: Sequence[Change], rows: Integers) -> tuple[Floats, Integers]:
+        cells = self.uses.cells.take(rows, axis=0)[:, self.cells.places(changes)]
         slopes = -(not self.is_fixed) / np.sqrt(self.counts[cells])
         for line, change in enumerate(changes):
             if change in self.own:
@@ -224,9 +224,7 @@ class Tables:
                 own = np.where(known, cells[:, line] - first, 0)
                 cells[:, line] = self._first_own[change] + own
                 slopes[:, line] = known / np.sqrt(self._information[cells[:, line]])
-        ends = np.arange(len(rows) + 1) * len(changes)
-        shape = len(rows), len(self._information)
-        return sparse.csr_array((slopes.ravel(), cells.ravel(), ends), shape=shape)
+        return slopes, cells
 
     def constraints(self) -> sparse.csr_array:
         """Each CPD row must still sum to 1."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -70,10 +70,8 @@ class Mechanisms:
         rows = self.sample.everything
         if self.tables and (hard := hard_part(target)):
             rows = self.tables.uses.agreeing(hard)
-        logs = np.zeros(len(rows))
-        for family, changes in self.parts(target):
-            if changes:
-                logs += family.log_ratio(changes, rows)
+        parts = [one.log_ratio(changes, rows) for one, changes in self.parts(target) if changes]
+        logs = reduce(np.add, parts) if parts else np.zeros(len(rows))
         if len(self.sample) <= _REMEMBERED_ROWS:
             self._log_ratios[target] = rows, logs
         return rows, logs
@@ -86,12 +84,13 @@ class Mechanisms:
         return Mechanisms(self.sample, families, self.drift)
 
     def offers(
-        self, held: Floats, targets: Sequence[Changes], is_strict: bool = False
+        self, held: Floats, targets: Sequence[Changes], places: Sequence[int] | None = None
     ) -> list[Offer]:
-        """With ``is_strict``, only hard changes are offered."""
-        if is_strict and self.tables:
-            return list(self.tables.hard_offers(held, targets))
-        return [offer for family in self.families for offer in family.offers(held, targets)]
+        """To the targets at ``places``, or else to all."""
+        if places is None:
+            return [offer for family in self.families for offer in family.offers(held, targets)]
+        some = self.offers(held[list(places)], [targets[at] for at in places]) if places else []
+        return [offer._replace(target=places[offer.target]) for offer in some]
 
     def retuned(self) -> Mechanisms:
         tables = self.tables
@@ -101,8 +100,8 @@ class Mechanisms:
     def with_drift(self, drift: float) -> Mechanisms:
         return Mechanisms(self.sample, tuple(one.with_drift(drift) for one in self.families), drift)
 
-    def typical_drift(self, held: Floats, targets: Sequence[Changes]) -> float:
-        """The drift that suits most nodes best."""
+    def drift_gains(self, held: Floats, targets: Sequence[Changes]) -> Floats:
+        """For each of the ``DRIFTS``, what most nodes gain from it, less its price."""
         evidence = np.concatenate([one.drift_evidence(held, targets) for one in self.families])
         evidence = np.logaddexp(evidence, evidence.max(axis=1, keepdims=True) - _ODD_NODE)
-        return float(DRIFTS[np.argmax(evidence.sum(axis=0) - self._drift_prices)])
+        return np.asarray(evidence.sum(axis=0) - self._drift_prices)

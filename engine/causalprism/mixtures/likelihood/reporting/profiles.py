@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from causalprism.arrays import MISSING, Floats, Integers
+from causalprism.arrays import Floats
 from causalprism.mixtures.likelihood.answer import Answer
 from causalprism.mixtures.likelihood.sample import Sample
 
@@ -36,18 +36,25 @@ def profiles(answer: Answer, held: Floats) -> tuple[Profile, ...]:
         node for nodes in itertools.zip_longest(*changed) for node in nodes if node is not None
     )
     nodes = list(dict.fromkeys(ranked))[:_MOST_NODES]
-    return tuple(_profile(answer, node, [node in own for own in changed], held) for node in nodes)
-
-
-def _profile(answer: Answer, node: int, changes: list[bool], held: Floats) -> Profile:
-    variable, mixed, baseline = (
-        answer.baseline.variables[node],
-        answer.fit.sample,
-        answer.baseline.sample,
+    mixed, baseline = answer.fit.sample, answer.baseline.sample
+    hit = [mixed.at_most(_SOME_ROWS, rows) for rows in held]
+    baseline = baseline and baseline.at_most(_SOME_ROWS)
+    return tuple(
+        _profile(
+            answer,
+            node,
+            baseline or mixed.recounted([node not in own for own in changed] @ held),
+            {place: hit[place] for place, own in enumerate(changed) if node in own},
+        )
+        for node in nodes
     )
+
+
+def _profile(answer: Answer, node: int, usual: Sample, hit: dict[int, Sample]) -> Profile:
+    variable = answer.baseline.variables[node]
     edges, is_log = np.empty(0), False
     if variable.kind != "category":
-        samples = [one for one in (mixed, baseline) if one]
+        samples = answer.fit.sample, usual
         both = np.concatenate([one.columns[node][:_SOME_ROWS] for one in samples]).astype(float)
         if variable.kind == "count":
             top = np.nanquantile(both, 0.99) + 2
@@ -59,22 +66,13 @@ def _profile(answer: Answer, node: int, changes: list[bool], held: Floats) -> Pr
             is_log = scale.bend is not None
     size = len(edges) - 1 if len(edges) else len(variable.states)
 
-    def bins(sample: Sample) -> Integers:
+    def shares(sample: Sample) -> tuple[float, ...]:
         column = sample.columns[node]
-        if not len(edges):
-            return np.where(column == MISSING, size, column).astype(np.intp)
-        return np.where(np.isnan(column), size, edges[1:-1].searchsorted(column))
-
-    def shares(places: Integers, weights: Floats) -> tuple[float, ...]:
-        counts = np.bincount(places, weights, size + 1)[:size]
+        if len(edges):
+            column = np.where(np.isnan(column), size, edges[1:-1].searchsorted(column))
+        counts = np.bincount(np.asarray(column, dtype=np.intp), sample.counts, size)[:size]
         return tuple((counts / (counts.sum() + 1e-300)).tolist())
 
-    places = bins(mixed)
-    usual = (
-        shares(bins(baseline), baseline.counts)
-        if baseline
-        else shares(places, np.logical_not(changes) @ held)
-    )
-    hit = {place: shares(places, held[place]) for place in np.flatnonzero(changes).tolist()}
     states = variable.states if variable.kind == "category" else ()
-    return Profile(variable.name, states, tuple(edges.tolist()), is_log, usual, hit)
+    by_place = {place: shares(sample) for place, sample in hit.items()}
+    return Profile(variable.name, states, tuple(edges.tolist()), is_log, shares(usual), by_place)

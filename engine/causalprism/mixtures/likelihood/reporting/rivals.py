@@ -12,7 +12,7 @@ from causalprism.mixtures.likelihood.fit import Fit
 from causalprism.mixtures.likelihood.mechanisms import dirichlet
 from causalprism.mixtures.likelihood.mechanisms.family import EMPTY, LARGE_DRIFT, is_soft
 from causalprism.mixtures.likelihood.objective import Prices
-from causalprism.mixtures.likelihood.searching.polish import PLAUSIBLE
+from causalprism.mixtures.likelihood.searching.polish import PLAUSIBLE, NearMiss
 from causalprism.mixtures.likelihood.weights import Quadratic
 
 _LIGHT_LEVEL = 0.01
@@ -50,13 +50,13 @@ def _wide_drift(answer: Answer) -> Iterator[Rival]:
         yield Rival(_weights_without(answer.fit, answer.untouched), "drift")
 
 
-def _near_miss(fit: Fit, other: Fit) -> Rival:
+def _near_miss(fit: Fit, other: NearMiss) -> Rival:
     """A target just under the threshold leaves its weight to its neighbours.
 
     Chance may have held it under, so the rival gives it one standard error more than its fit does.
     """
     moved = np.array([other.mixture.get(target, 0.0) for target in fit.targets]) - fit.weights
-    errors = np.sqrt(2 * max(other.evidence - fit.evidence, 0.5))
+    errors = np.sqrt(2 * max(other.gain, 0.5))
     return Rival(np.maximum(fit.weights + moved * (1 + 1 / errors), 0), "near miss")
 
 

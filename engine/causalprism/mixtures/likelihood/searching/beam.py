@@ -6,13 +6,14 @@ rows of t gives that for every one-node extension of t at once.
 """
 
 import heapq
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from causalprism.arrays import Floats, Integers
 from causalprism.mixtures.likelihood.fit import Fit, bounded_exp
-from causalprism.mixtures.likelihood.mechanisms.family import EMPTY, Changes, is_soft
+from causalprism.mixtures.likelihood.mechanisms.family import EMPTY, Changes, hard_part, is_soft
 from causalprism.mixtures.likelihood.sample import spans
 from causalprism.mixtures.likelihood.weights import best_addition
 
@@ -42,14 +43,16 @@ class Beam:
         self._seeds = [seed for family in fit.mechanisms.families for seed in family.seeds]
         self._nodes = np.array([seed.node for seed in self._seeds])
         self._is_soft = np.array([bool(seed.how) for seed in self._seeds])
+        starts = np.flatnonzero(np.diff(self._nodes, prepend=-1))
+        self._seed_runs = starts, np.diff(starts, append=len(self._seeds))
         # Past a limit on memory, every few rows point the way, and all rows then judge.
         self._stride = 1 + len(fit.sample) * len(self._seeds) // _MOST_FACTORS
         rows = fit.sample.everything[:: self._stride]
-        self._factors = np.empty((len(rows), len(self._seeds)), dtype=np.float32)
-        """Rows × seeds: what making that change too multiplies a ratio by."""
+        self._factors = np.ones((len(rows), len(self._seeds) + 1), dtype=np.float32)
+        """Rows × seeds: what making that change too multiplies a ratio by. Then a column of 1."""
         for span in spans(len(rows), 16):
             parts = [family.factors(rows[span]) for family in fit.mechanisms.families]
-            np.concatenate(parts, axis=1, out=self._factors[span])
+            np.concatenate(parts, axis=1, out=self._factors[span, :-1])
         self.found: dict[Changes, Candidate] = {}
         self.near: dict[Changes, float] = {EMPTY: np.inf}
         """The likeliest neighbours of the fit's targets, one node more or fewer, with hopes."""
@@ -86,8 +89,8 @@ class Beam:
     def _next(self, level: list[Candidate], width: int) -> list[Candidate]:
         hopes: dict[Changes, float] = {}
         parents: dict[Changes, Candidate] = {}
-        for parent in level:
-            children = self._children(parent, _CHILDREN if parent.target else _WIDTH)
+        level = [parent for parent in level if len(parent.rows)]
+        for parent, children in zip(level, self._children(level), strict=True):
             if not parent.target or parent.target in self._weights:
                 self.near.update(list(children.items())[: 3 if parent.target else 8])
             for child, hope in children.items():
@@ -112,15 +115,17 @@ class Beam:
     def _grow(self, parent: Candidate, target: Changes) -> Candidate:
         mechanisms, rows, ratio = self._fit.mechanisms, parent.rows, parent.ratio
         added = target - parent.target
-        if mechanisms.tables and not is_soft(added):
-            differs = mechanisms.tables.uses.contradicts(sorted(added), rows)
-            agree = np.flatnonzero(~differs.any(axis=0))
-            rows, ratio = rows[agree], ratio[agree]
+        if mechanisms.tables and (hard := hard_part(added)):
+            agrees = ~mechanisms.tables.uses.contradicts(hard, rows).any(axis=0)
+            rows, ratio = rows[agrees], ratio[agrees]
         logs = mechanisms.family_of(min(added)).log_ratio(sorted(added), rows)
         return self._measure(target, rows, bounded_exp(np.log(ratio) + logs))
 
-    def _gains(self, parent: Candidate) -> tuple[Floats, Floats]:
-        """For each seed, Σ u if ``parent`` had it too, and the further gain to be expected."""
+    def _moments(self, parent: Candidate) -> Floats:
+        """With u the parent's ratio and f a seed's factor: Σ u·f, Σ u²·f and Σ u²·f².
+
+        The last column is for f = 1.
+        """
         sample = self._sample
         # Ratios against the fit with the parent added are bounded, so no row drowns the others.
         ratio = parent.ratio / (1 + max(parent.weight, 1 / sample.total) * parent.ratio)
@@ -133,44 +138,52 @@ class Beam:
                 counted[kept] * self._stride,
             )
         powers = np.array([counted, counted * ratio], dtype=np.float32)
-        moments = np.zeros((3, len(self._seeds)))
+        moments = np.zeros((3, len(self._seeds) + 1))
         for span in spans(len(ratio), len(self._seeds) // 2):
             factors = self._factors.take(rows[span], axis=0)
             moments[:2] += powers[:, span] @ factors
             moments[2] += powers[1, span] @ np.square(factors, out=factors)
-        sums, products, squares = moments
-        mean = np.maximum(sums / sample.total, 1)
+        return moments
+
+    def _gains(self, level: list[Candidate]) -> tuple[Floats, Floats]:
+        """Parents × seeds: Σ u if the parent had the seed too, and the further gain to expect."""
+        moments = np.array(list(map(self._moments, level))).transpose(1, 0, 2)
+        (sums, products, squares), (own_sum, own_square, _) = moments[..., :-1], moments[..., -1:]
+        mean = np.maximum(sums / self._sample.total, 1)
         beside = sums**2 / (squares + 1e-30) * (np.log(mean) - 1 + 1 / mean)
         # A child much like its parent gains more than that, by taking weight from the parent.
-        slope = sums - counted.sum()
-        curvature = np.maximum(squares - 2 * products + counted @ ratio, 1e-9)
-        held = parent.weight + self._weights.get(parent.target, 0.0)
+        slope = sums - own_sum
+        curvature = np.maximum(squares - 2 * products + own_square, 1e-9)
+        held = [[one.weight + self._weights.get(one.target, 0.0)] for one in level]
         taken = np.minimum(np.maximum(slope, 0) / curvature, held)
-        return sums, np.maximum(beside, taken * (slope - taken * curvature / 2))
+        gains = np.maximum(beside, taken * (slope - taken * curvature / 2))
+        is_changed = np.zeros((len(level), len(self._sample.columns)), dtype=bool)
+        for line, parent in zip(is_changed, level, strict=True):
+            line[[change.node for change in parent.target]] = True
+        is_new = [bool(one.target) and one.target not in self._weights for one in level]
+        return sums, gains * ~(is_changed[:, self._nodes] | np.outer(is_new, self._is_soft))
 
-    def _children(self, parent: Candidate, most: int) -> dict[Changes, float]:
-        """The likeliest extensions of ``parent``, best first, each with the gain hoped for."""
-        if not len(parent.rows):
-            return {}
-        sums, gains = self._gains(parent)
-        is_changed = np.zeros(len(self._sample.columns), dtype=bool)
-        is_changed[[change.node for change in parent.target]] = True
-        gains[is_changed[self._nodes]] = 0
-        if parent.target and parent.target not in self._weights:
-            gains[self._is_soft] = 0
-        children, soft_nodes = dict[Changes, float](), set[int]()
-        for place in (-gains).argsort(kind="stable").tolist():
-            seed = self._seeds[place]
-            if gains[place] <= self._least or len(children) == most:
-                break
-            if seed.node not in soft_nodes:
-                children[parent.target | {seed}] = parent.gain + gains[place]
-            if seed.how:
-                soft_nodes.add(seed.node)
+    def _children(self, level: list[Candidate]) -> Iterator[dict[Changes, float]]:
+        """The likeliest extensions of each parent, best first, each with the gain hoped for."""
+        if not level:
+            return
+        sums, gains = self._gains(level)
         # Where the parent's rows all show one state, take it: a large target is then a few steps.
-        by_node = np.bincount(self._nodes, sums)[self._nodes]
-        (constant,) = ((sums > 0.75 * by_node) & (gains > 1) & ~self._is_soft).nonzero()
-        if parent.target and len(constant) > 1:
-            leap = parent.target | {self._seeds[place] for place in constant.tolist()}
-            children = {leap: parent.gain + gains[constant].sum(), **children}
-        return children
+        starts, sizes = self._seed_runs
+        by_node = np.add.reduceat(sums, starts, axis=1).repeat(sizes, axis=1)
+        are_constant = (sums > 0.75 * by_node) & (gains > 1) & ~self._is_soft
+        orders = (-gains).argsort(kind="stable")
+        for parent, own, order, is_constant in zip(level, gains, orders, are_constant, strict=True):
+            children, soft_nodes = dict[Changes, float](), set[int]()
+            for place in order.tolist():
+                seed = self._seeds[place]
+                if own[place] <= self._least or len(children) == (_CHILDREN if parent.target else _WIDTH):
+                    break
+                if seed.node not in soft_nodes:
+                    children[parent.target | {seed}] = parent.gain + own[place]
+                if seed.how:
+                    soft_nodes.add(seed.node)
+            if parent.target and len(constant := is_constant.nonzero()[0]) > 1:
+                leap = parent.target | {self._seeds[place] for place in constant.tolist()}
+                children = {leap: parent.gain + own[constant].sum(), **children}
+            yield children

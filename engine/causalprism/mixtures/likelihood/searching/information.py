@@ -5,6 +5,7 @@ variance of their score over the unknown labels. Only rows whose target is in do
 variance, and they tie the weights to the other parameters.
 """
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,13 +13,14 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, cg
 
-from causalprism.arrays import Floats
+from causalprism.arrays import Floats, Integers
 from causalprism.mixtures.likelihood.fit import Fit
 from causalprism.mixtures.likelihood.mechanisms.family import Changes
 from causalprism.mixtures.likelihood.weights import Quadratic
 
 _CERTAIN = 1e-3
 _MOST_STEPS = 60
+_FEW_ENTRIES = 2**13
 
 
 def profiled(fit: Fit, others: Sequence[Changes] = ()) -> Quadratic:
@@ -44,45 +46,31 @@ def profiled(fit: Fit, others: Sequence[Changes] = ()) -> Quadratic:
         np.repeat(np.arange(len(kept)), list(map(len, by_target))),
     )
     ratio = np.concatenate([ratio[keep] for (_, ratio), keep in zip(columns, kept, strict=True)])
-    scores: Any = sparse.vstack(
-        [
-            sparse.hstack(
-                [family.scores(changes, rows) for family, changes in fit.mechanisms.parts(one)],
-                format="csr",
-            )
-            for one, rows in zip([*fit.targets, *others], by_target, strict=True)
-        ],
-        format="csr",
-    )
-    sums = sparse.block_diag([one.constraints() for one in fit.mechanisms.families], format="csr")
-    is_used = np.bincount(scores.indices, minlength=scores.shape[1]) > 0
-    sums = sums[np.flatnonzero(sums @ is_used)]
-    is_used[sums.indices] = True
-    scores, sums = (one[:, np.flatnonzero(is_used)] for one in (scores, sums))
-    if not is_used.any():
+    scores, sums = _scores(fit, [*fit.targets, *others], by_target)
+    if not scores.shape[1]:
         return model
-
-    if scores.nnz > scores.shape[0] * scores.shape[1] / 10:
-        scores = scores.toarray()
     own = int(np.count_nonzero(target < size))
     share = ratio[:own] * fit.weights[target[:own]]
     share /= np.bincount(row[:own], share)[row[:own]]
-    place = np.cumsum(in_doubt) - 1
-    shares = sparse.csr_array((share, (place[row[:own]], np.arange(own))), (len(doubtful), own))
-    mean = shares @ scores[:own]
-    by_pair = sparse.csr_array(
-        (counts[row] * ratio, (target, np.arange(len(row)))), (len(kept), len(row))
-    )
-    by_row = sparse.csr_array(
-        (counts[row] * ratio, (target, place[row])), (len(kept), len(doubtful))
-    )
-    ties = sparse.csr_array(by_pair @ scores - by_row @ mean).toarray().T
-    hit = sparse.diags_array(np.sqrt(counts[row[:own]] * share)) @ scores[:own]
-    mean = sparse.diags_array(np.sqrt(counts[doubtful])) @ mean
+    place = (np.cumsum(in_doubt) - 1)[row]
+
+    def summed(weights: Floats, groups: Integers, parts: Any, count: int) -> Any:
+        """For each group, the weighted sum of its lines of ``parts``."""
+        ends = np.arange(len(weights) + 1)
+        return sparse.csc_array((weights, groups, ends), (count, len(weights))) @ parts
+
+    mean = summed(share, place[:own], scores[:own], len(doubtful))
+    by_row = sparse.coo_array((counts[row] * ratio, (target, place)), (len(kept), len(doubtful)))
+    ties = (summed(counts[row] * ratio, target, scores, len(kept)) - by_row @ mean).T
+    ties = ties.toarray() if sparse.issparse(ties) else ties
+    hit = scores[:own] * np.sqrt(counts[row[:own]] * share)[:, None]
+    mean = mean * np.sqrt(counts[doubtful])[:, None]
     variance = hit.T @ hit - mean.T @ mean
 
+    spread = sums.T
+
     def allowed(steps: Floats) -> Floats:
-        return np.asarray(steps - sums.T @ (sums @ steps))
+        return np.asarray(steps - spread @ (sums @ steps))
 
     def information(flat: Floats) -> Floats:
         steps = flat.reshape(ties.shape)
@@ -94,6 +82,33 @@ def profiled(fit: Fit, others: Sequence[Changes] = ()) -> Quadratic:
     steps = cg(operator, (ties / lengths).ravel(), rtol=0.01, maxiter=_MOST_STEPS)[0]
     lost = ties.T @ steps.reshape(ties.shape) * lengths
     return Quadratic(model.weights, model.slope, model.curvature - (lost + lost.T) / 2)
+
+
+def _scores(fit: Fit, targets: list[Changes], by_target: list[Integers]) -> tuple[Any, Any]:
+    """Pairs × parameters, of those that any pair uses; and the constraints on them."""
+    bounds = [family.constraints() for family in fit.mechanisms.families]
+    firsts, slopes, places = np.cumsum([0, *(one.shape[1] for one in bounds)]), [], []
+    for target, rows in zip(targets, by_target, strict=True):
+        parts = [family.scores(changes, rows) for family, changes in fit.mechanisms.parts(target)]
+        slopes.append(np.hstack([own for own, _ in parts]))
+        pairs = zip(parts, firsts, strict=False)
+        places.append(np.hstack([np.broadcast_to(at + first, own.shape) for (own, at), first in pairs]))
+    widths = np.repeat([one.shape[1] for one in slopes], list(map(len, by_target)))
+    values, columns = (np.concatenate(one, axis=None) for one in (slopes, places))
+    sums = bounds[0] if len(bounds) == 1 else sparse.block_diag(bounds, format="csr")
+    is_used = np.bincount(columns, minlength=firsts[-1]) > 0
+    sums = sums[np.flatnonzero(sums @ is_used)]
+    is_used[sums.indices] = True
+    columns, sums = (np.cumsum(is_used) - 1)[columns], sums[:, np.flatnonzero(is_used)]
+    shape = len(widths), sums.shape[1]
+    scores = sparse.csr_array((values, columns, np.append(0, widths.cumsum())), shape)
+    return _quickest(scores), _quickest(sums)
+
+
+def _quickest(matrix: Any) -> Any:
+    """A sparse matrix as a dense one, if it is small or full."""
+    is_dense = math.prod(matrix.shape) < max(10 * matrix.nnz, _FEW_ENTRIES)
+    return matrix.toarray() if is_dense else matrix
 
 
 def additions(model: Quadratic, size: int) -> tuple[Floats, Floats]:

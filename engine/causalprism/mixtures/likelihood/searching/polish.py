@@ -5,7 +5,7 @@ have absorbed part of its effect: nearly all of it, if the baseline is small.
 """
 
 import heapq
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import compress
 from typing import NamedTuple
 
@@ -37,32 +37,46 @@ PLAUSIBLE = 5.0
 """In nats: odds of about 1 to 150."""
 
 
+class NearMiss(NamedTuple):
+    """A fit with one target more, which the data do not rule out."""
+
+    mixture: Mapping[Changes, float]
+    gain: float
+    """In evidence."""
+
+
 class Polished(NamedTuple):
     fit: Fit
     model: Quadratic
     """Of the fit's weights and then of no intervention's, with all else profiled out."""
-    near_misses: list[Fit]
-    """Fits with one target more, which the data do not rule out."""
+    near_misses: list[NearMiss]
 
 
 def polished(fit: Fit, prices: Prices, start: Mechanisms | None = None) -> Polished:
     """``fit`` with the absorbed targets that pay. From ``start`` it also tries many at once."""
     for _ in range(_MOST_ROUNDS):
         others = _neighbours(fit) if start else _likeliest(fit)
-        model, near_misses = profiled(fit, others), []
+        model, near_misses = profiled(fit, others), list[NearMiss]()
         for trial in _trials(fit, prices, model, others, start):
-            best = trial
-            if prices.merit(trial) > prices.merit(fit) - _NEAR_MISS:
-                best = simplify(trial, prices, is_strict=not fit.is_soft)
-            if set(best.targets) != set(fit.targets) and prices.merit(best) > prices.merit(fit):
-                fit = best.settled(within=0.02)
-                break
-            is_plausible = prices.merit(trial) > prices.merit(fit) - PLAUSIBLE
-            if is_plausible and prices.breaches(trial.targets) <= prices.breaches(fit.targets):
+            if isinstance(trial, Fit):
+                if (better := _improved(fit, trial, prices)) is not fit:
+                    fit = better
+                    break
+                trial = NearMiss(trial.mixture, trial.evidence - fit.evidence)
+            extra = prices.total(trial.mixture) - prices.total(fit.targets)
+            is_allowed = prices.breaches(trial.mixture) <= prices.breaches(fit.targets)
+            if is_allowed and trial.gain > extra - PLAUSIBLE:
                 near_misses.append(trial)
         else:
             return Polished(_along_the_ridge(fit, model), model, near_misses)
     return Polished(fit, profiled(fit, _likeliest(fit)), [])
+
+
+def _improved(fit: Fit, trial: Fit, prices: Prices) -> Fit:
+    if prices.merit(trial) > prices.merit(fit) - _NEAR_MISS:
+        trial = simplify(trial, prices, is_strict=not fit.is_soft)
+    is_better = set(trial.targets) != set(fit.targets) and prices.merit(trial) > prices.merit(fit)
+    return trial.settled(within=0.02) if is_better else fit
 
 
 def _along_the_ridge(fit: Fit, model: Quadratic) -> Fit:
@@ -81,7 +95,8 @@ def _along_the_ridge(fit: Fit, model: Quadratic) -> Fit:
 
 def _trials(
     fit: Fit, prices: Prices, model: Quadratic, others: list[Changes], start: Mechanisms | None
-) -> Iterator[Fit]:
+) -> Iterator[Fit | NearMiss]:
+    """Only a target that comes near to paying is worth a real refit."""
     size, price = len(fit.targets), prices.total(fit.targets)
     steps, gains = additions(model, size)
     hopes = {}
@@ -90,9 +105,11 @@ def _trials(
         if (hope := gains[index] + price - prices.total([*staying, others[index]])) > -PLAUSIBLE:
             hopes[index] = hope
     for index in heapq.nlargest(_MOST_TRIALS, hopes, hopes.__getitem__):
-        weights = model.weights + 0.9 * steps[index]
+        is_close = hopes[index] > -_NEAR_MISS
+        weights = model.weights + (0.9 if is_close else 1) * steps[index]
         pairs = zip([*fit.targets, *others], weights.tolist(), strict=True)
-        yield fit.moved({target: weight for target, weight in pairs if weight > 0}).settled()
+        mixture = {target: weight for target, weight in pairs if weight > 1e-9}
+        yield fit.moved(mixture).settled() if is_close else NearMiss(mixture, gains[index])
     if start:
         # Some targets pay only together, and the baseline's own CPDs have absorbed none of them.
         best = [others[index] for index in np.argsort(-gains, kind="stable")[:24]]

@@ -6,7 +6,7 @@ mechanisms' offers rank the moves, and only a real refit accepts one.
 
 import itertools
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -59,14 +59,12 @@ def rechosen(
     held: Floats,
     targets: Sequence[Changes],
     prices: Prices,
-    free: Collection[int],
+    free: Sequence[int],
 ) -> tuple[Mechanisms, list[Changes]]:
     """With each of the ``free`` targets treating its nodes in the ways that suit its rows best."""
     targets, mechanisms = list(targets), mechanisms.refitted(held, targets)
     for _ in range(_MOST_CHOOSINGS):
-        ways = best_ways(
-            targets, prices, (one for one in mechanisms.offers(held, targets) if one.target in free)
-        )
+        ways = best_ways(targets, prices, mechanisms.offers(held, targets, free))
         if not ways:
             break
         targets = [
@@ -78,14 +76,16 @@ def rechosen(
 
 def revised(fit: Fit, prices: Prices, also: Changes | None = None) -> Fit:
     """With the best ways of each soft target taken at once, whether or not the whole then gains."""
-    ways = best_ways(fit.targets, prices, fit.mechanisms.offers(fit.held, fit.targets))
-    heirs = {t: heir for t, (heir, _) in ways.items() if is_soft(t) or t == also}
-    return fit.swept(heirs) if heirs else fit
+    free = [place for place, target in enumerate(fit.targets) if is_soft(target) or target == also]
+    ways = best_ways(fit.targets, prices, fit.mechanisms.offers(fit.held, fit.targets, free))
+    return fit.swept({target: heir for target, (heir, _) in ways.items()}) if ways else fit
 
 
 def handovers(fit: Fit, prices: Prices, is_strict: bool) -> Iterator[tuple[Heirs, float]]:
     """Each move, with the gain in evidence to be expected of it."""
-    found = fit.mechanisms.offers(fit.held, fit.targets, is_strict)
+    tables = fit.mechanisms.tables
+    offers = tables.hard_offers if is_strict and tables else fit.mechanisms.offers
+    found = list(offers(fit.held, fit.targets))
     ways = best_ways(fit.targets, prices, found)
     if len(soft := {t: way for t, way in ways.items() if is_soft(t)}) > 1:
         yield {t: heir for t, (heir, _) in soft.items()}, sum(gain for _, gain in soft.values())

@@ -145,12 +145,18 @@ def _relaxed(fit: Fit, prices: Prices) -> Fit:
     """With targets giving way to a soft change or to drift, wherever that pays."""
     fit = lumped(fit, prices)
     drifted = fit.with_typical_drift()
-    if heirs := _like_drift(fit):
+    if (heirs := _like_drift(fit)) and _drift_could_pay(fit, heirs, prices):
         trial = fit.swept(heirs).with_typical_drift()
         if trial.mechanisms.drift or (fit.is_soft and EMPTY not in fit.targets):
             trial = revised(trial.swept(), prices).settled(within=1)
             drifted = max(drifted, trial, key=prices.merit)
     return fit if drifted is fit else simplify(prune(drifted.settled(), prices, 1.0), prices)
+
+
+def _drift_could_pay(fit: Fit, heirs: dict[Changes, Changes], prices: Prices) -> bool:
+    """Drift without some do()s has no more evidence than drift with them, and saves their price."""
+    saved = prices.total(fit.targets) - prices.total({heirs.get(t, t) for t in fit.targets})
+    return fit.is_soft or bool(fit.drift_gains[1:].max() + saved > fit.drift_gains[0])
 
 
 def _like_drift(fit: Fit) -> dict[Changes, Changes]:

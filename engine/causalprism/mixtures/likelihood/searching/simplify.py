@@ -181,7 +181,7 @@ def _slacks(fit: Fit) -> dict[Changes, float]:
         rows = tables.uses.agreeing(hard_part(target))
         rows = rows[:: 1 + len(rows) // 200]
         cells = tables.uses.cells[rows][:, tables.cells.places(hard_part(target))]
-        typical = np.average(adaptable[cells], axis=0, weights=sample.counts[rows])
+        typical = sample.counts[rows] @ adaptable[cells] / sample.counts[rows].sum()
         slacks[target] = max(slacks[target], 2 * float(typical.max()))
     return slacks
 
