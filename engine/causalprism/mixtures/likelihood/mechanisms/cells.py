@@ -14,7 +14,7 @@ from functools import cached_property
 import numpy as np
 
 from causalprism.arrays import MISSING, Booleans, Codes, Floats, Integers
-from causalprism.mixtures.likelihood.mechanisms.family import Change, How
+from causalprism.mixtures.likelihood.mechanisms.family import Change, Changes, How, by_node
 from causalprism.mixtures.likelihood.sample import Sample, spans
 from causalprism.progress import pulse
 
@@ -106,6 +106,7 @@ class Cells:
         self.node = np.repeat(np.arange(len(heights)), heights)[self.setting]
         self.value = self.first_value[self.node] + np.arange(len(self)) - self.starts[self.setting]
         """For each cell, the numbers of its CPD row, its node's place and its (node, state)."""
+        self._changed: dict[Changes, Floats] = {}
 
     def __len__(self) -> int:
         return len(self.setting)
@@ -127,6 +128,13 @@ class Cells:
 
     def places(self, changes: Sequence[Change]) -> list[int]:
         return [self.place[change.node] for change in changes]
+
+    def changed_by(self, target: Changes) -> Floats:
+        """For each place, 1 if ``target`` changes that node."""
+        if target not in self._changed:
+            nodes = by_node(target)
+            self._changed[target] = np.array([node in nodes for node in self.place], dtype=float)
+        return self._changed[target]
 
 
 class Uses:

@@ -151,8 +151,7 @@ class Tables:
         if len(places) == 1:
             logs = self.surprise[:, places[0]][rows].astype(float)
         else:
-            is_changed, logs = np.zeros(len(self.nodes)), np.empty(len(rows))
-            is_changed[places] = 1
+            is_changed, logs = self.cells.changed_by(frozenset(changes)), np.empty(len(rows))
             for span in spans(len(rows), len(is_changed)):
                 logs[span] = self.surprise.take(rows[span], axis=0) @ is_changed
         for change, place in zip(changes, places, strict=True):
@@ -313,13 +312,11 @@ class Tables:
     def _with_cpds(self, held: Floats, targets: Sequence[Changes]) -> Tables:
         """The CPDs from both samples: a mixed row informs each node that its target left alone."""
         sample, place = self.uses.sample, self.cells.place
-        alone = np.ones((len(targets), len(place)))
-        for line, target in zip(alone, targets, strict=True):
-            line[[place[change.node] for change in target if change.node in place]] = 0
+        alone = 1 - np.array(list(map(self.cells.changed_by, targets)))
         counts, surprise = self.prior.copy(), self._room()
         for span in sample.spans(len(place)):
             surprise[span] = amounts = held[:, span].T @ alone
-            np.add.at(counts, self.uses.cells[span].ravel(), amounts.ravel())
+            np.add.at(counts, self.uses.cells[span].ravel().astype(np.intp), amounts.ravel())
         totals = self.divisors(counts)
         evidence = gammaln(counts).sum() - gammaln(totals).sum() - self._prior_constant
         totals = totals[self.cells.setting]

@@ -28,6 +28,7 @@ Refusals = dict[Hashable, float]
 _NEAR_MISS = 3.0
 _HOPELESS = 40.0
 _MOST_PASSES = 5
+_MOST_SOFTENED = 2
 _MOST_MOVES = 64
 _SIBLING_SLACK = 8
 _PATIENCE = 8
@@ -90,7 +91,13 @@ def simplify(fit: Fit, prices: Prices, *, is_strict: bool = False) -> Fit:
 def softened(fit: Fit, prices: Prices) -> Fit:
     """With any soft change that a target's rows plainly call for."""
     ways = best_ways(fit.targets, prices, fit.mechanisms.offers(fit.held, fit.targets))
-    return simplify(fit, prices) if any(is_soft(heir) for heir, _ in ways.values()) else fit
+    soft = [target for target, (heir, _) in ways.items() if is_soft(heir)]
+    for target in sorted(soft, key=lambda target: -ways[target][1])[:_MOST_SOFTENED]:
+        trial = fit.swept({target: ways[target][0]})
+        trial = trial.settled(goal=prices.merit(fit) + prices.total(trial.targets))
+        if prices.merit(trial) > prices.merit(fit) - _NEAR_MISS:
+            return max(fit, simplify(trial.settled(), prices), key=prices.merit)
+    return fit
 
 
 def lumped(fit: Fit, prices: Prices) -> Fit:
