@@ -6,7 +6,7 @@ import numpy as np
 
 from causalprism.mixtures.likelihood.baseline import Baseline
 from causalprism.mixtures.likelihood.reporting.components import Component, components
-from causalprism.mixtures.likelihood.reporting.kinship import genes_of
+from causalprism.mixtures.likelihood.reporting.sizes import genes_of
 from causalprism.mixtures.likelihood.reporting.naming import target_of
 from causalprism.mixtures.likelihood.sample import Sample
 from causalprism.mixtures.likelihood.searching.orientation import oriented
@@ -25,7 +25,8 @@ class Answer:
         progress(0.9, "Choosing the directions of edges")
         fit, self.parents, self.open_edges = oriented(fit, baseline)
         self.fit, self.model, self.near_misses = polished(fit, baseline.prices(mixed.total))
-        found, self.drift = components(self.fit, baseline)
+        self.added = set(baseline.structure.added(self.parents) if baseline.structure else ())
+        found, self.drift = components(self.fit, baseline, self.added)
         # Targets that the user could not tell apart by name, as after cutting into levels, are one.
         named: dict[Target, Component] = {}
         for one in found:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.random import default_rng
 
-from causalprism.arrays import MISSING, Codes, Floats, Integers
+from causalprism.arrays import MISSING, Booleans, Codes, Floats, Integers
 from causalprism.model.rows import Rows
 from causalprism.model.variables import Variable
 from causalprism.progress import pulse
@@ -47,6 +47,15 @@ class Sample:
     @cached_property
     def everything(self) -> Integers:
         return np.arange(len(self))
+
+    def is_blank(self, variable: int) -> Booleans:
+        column = self.columns[variable]
+        return np.isnan(column) if column.dtype.kind == "f" else column == MISSING
+
+    @cached_property
+    def blanks(self) -> Floats:
+        """For each variable, how many observations lack it."""
+        return np.array([self.counts[self.is_blank(at)].sum() for at in range(len(self.columns))])
 
     def spans(self, width: int) -> Iterator[slice]:
         return spans(len(self), width)

@@ -207,9 +207,9 @@ class Counts:
             )
             factor, low, high = np.exp(log + np.clip([0, -reach, reach], -9, 9)).tolist()
             effect = float(log * np.sqrt(precision))
-            is_minor = abs(log) < max(_FAINTEST, _DRIFTED * _WANDER * self.drift)
+            drift = abs(log) / (_DRIFTED * _WANDER) * (abs(log) > _FAINTEST)
             yield Size(
-                "multiplied", factor, low, high, None, effect**2 / 2, effect, is_minor=is_minor
+                "multiplied", factor, low, high, None, effect**2 / 2, effect, like_drift=drift
             )
 
     def _log(self, change: Change) -> float:

@@ -61,6 +61,8 @@ class BaselineCurve:
     centre: Floats
     reach: Floats
     """For each feature, its mean; and how far a step of 1 in a parent may move the node."""
+    owners: Integers
+    """For each feature, 0 for the line of ones, and otherwise its parent's place from 1 up."""
     wander: Floats
     """The covariance that a drift of 1 adds."""
 
@@ -329,11 +331,14 @@ class Curve:
         )
         level = baseline.scale.values(np.array(numbers.a * baseline.unit))
         nats = float(weights @ self.log_ratio(change))
-        moved = np.abs(self.x @ weights.astype(np.float32) - baseline.centre) @ baseline.reach
+        steps = self.x @ weights.astype(np.float32) - baseline.centre
+        moved = np.abs(steps) @ baseline.reach
+        inherited = np.bincount(baseline.owners, steps * self.parameters[:-1]) / self.sigma
         # Under sharp noise even a slight shift marks the rows strongly.
         plain = (shift**2 + 2 * np.log(numbers.s) ** 2) / 2 if change.how <= How.RESCALED else nats
-        drifted = _DRIFTED * self.drift * min(math.sqrt(baseline.wander[0, 0]), 1.5)
-        slack = max(min(_INHERITED * float(moved), _MOST_INHERITED), drifted, _FAINTEST)
+        apparent = math.sqrt(2 * max(min(nats, plain), 0))
+        slack = max(min(_INHERITED * float(moved), _MOST_INHERITED), _FAINTEST)
+        wander = _DRIFTED * min(math.sqrt(baseline.wander[0, 0]), 1.5)
         return Size(
             _KINDS[change.how],
             size,
@@ -343,7 +348,8 @@ class Curve:
             nats=nats,
             effect=shift / self.sigma,
             distance=max(abs(float(weights @ self.y)) * baseline.unit, math.sqrt(max(nats, 0))),
-            is_minor=bool(min(nats, plain) < slack**2 / 2),
+            like_drift=apparent / wander * (apparent > slack),
+            inherited=dict(zip(baseline.parents, inherited[1:].tolist(), strict=True)),
         )
 
     def drift_evidence(self) -> Floats:

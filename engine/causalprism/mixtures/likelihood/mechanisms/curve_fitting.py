@@ -106,5 +106,6 @@ class _Regression:
             covariance,
             self.gram[0] / (self.rows + 1e-9),
             self._reach(theta),
+            self.owner,
             moves @ moves.T,
         )

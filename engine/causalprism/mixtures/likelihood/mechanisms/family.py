@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from enum import IntEnum
 from functools import lru_cache
+from types import MappingProxyType
 from typing import NamedTuple, Protocol, Self
 
 import numpy as np
@@ -75,8 +76,10 @@ class Size(NamedTuple):
     """The change in the mean, in standard deviations of the noise."""
     distance: float = math.inf
     """For a measurement: how far the rows lie from the baseline's, in its standard deviations."""
-    is_minor: bool = False
-    """Whether drift, or a slight error in the mechanism, could give a change of this size."""
+    like_drift: float = math.inf
+    """The least drift that could give it. It is 0 if an error in the mechanism could."""
+    inherited: Mapping[int, float] = MappingProxyType({})
+    """For each parent, the effect that its own move has on the node."""
 
 
 class Family(Protocol):

@@ -14,7 +14,7 @@ from causalprism.arrays import Booleans
 from causalprism.mixtures.likelihood.answer import Answer
 from causalprism.mixtures.likelihood.mechanisms.family import Changes, hard_part
 from causalprism.mixtures.likelihood.mechanisms.table_offers import Holding
-from causalprism.mixtures.likelihood.reporting.kinship import genes_of
+from causalprism.mixtures.likelihood.reporting.sizes import genes_of
 from causalprism.mixtures.likelihood.reporting.naming import named
 from causalprism.mixtures.likelihood.reporting.rivals import Rival
 from causalprism.model.mixture import Target

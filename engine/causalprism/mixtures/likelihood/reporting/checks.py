@@ -41,6 +41,7 @@ def all_checks(
         yield _settings(answer, tables)
     elif tables:
         yield _zeros(tables)
+    yield from _blanks(answer, rivals)
     yield _drift(answer)
     yield _rows(answer, copies)
     yield _targets(answer, rivals)
@@ -144,6 +145,22 @@ def _zeros(tables: Tables) -> Check:
         "would look the same."
     )
     return Check("Zeros", False, sentence)
+
+
+def _blanks(answer: Answer, rivals: Sequence[Rival]) -> Iterator[Check]:
+    nodes = [
+        answer.baseline.variables[rival.node].name
+        for rival in rivals
+        if rival.node is not None and np.ptp(rival.weights - answer.fit.weights) > _NOTABLE_SHARE
+    ]
+    if nodes:
+        sentence = (
+            f"The two samples differ in how often {listing(nodes, most=4)} "
+            f"{'are' if nodes[1:] else 'is'} blank. If values go blank when they are high or low, "
+            "the shares are off, so go by their intervals, which allow for that. Where a blank "
+            "means a value past a detection limit, write that limit in its place."
+        )
+        yield Check("Blanks", False, sentence)
 
 
 def _drift(answer: Answer) -> Check:

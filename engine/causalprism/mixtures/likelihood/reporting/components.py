@@ -6,18 +6,22 @@ untouched rows, and those that are ``kinship`` are reported as one.
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
 from causalprism.mixtures.likelihood.baseline import Baseline
 from causalprism.mixtures.likelihood.fit import Fit
-from causalprism.mixtures.likelihood.mechanisms.family import is_soft
-from causalprism.mixtures.likelihood.reporting.kinship import MOST_GENES, are_one, genes_of
-from causalprism.mixtures.likelihood.reporting.sizes import Sizes, major, sizes_of
+from causalprism.mixtures.likelihood.mechanisms.family import EMPTY, is_soft
+from causalprism.mixtures.likelihood.reporting.kinship import MOST_GENES, are_one
+from causalprism.mixtures.likelihood.reporting.sizes import Sizes, genes_of, major, sizes_of
 from causalprism.mixtures.likelihood.reporting.variety import Variety
 from causalprism.mixtures.likelihood.searching.revise import rechosen
+from causalprism.mixtures.likelihood.structure.orders import Edge
 
+_HARDLY_ANY = 0.05
 _RIVALS_LEAD = 0.9
 _SLIGHT = 0.1
 """In nats a row. Beside a strong change, one this slight is not named."""
@@ -44,12 +48,15 @@ class Component:
         )
 
 
-def components(fit: Fit, baseline: Baseline) -> tuple[list[Component], float]:
+def components(fit: Fit, baseline: Baseline, added: Collection[Edge]) -> tuple[list[Component], float]:
     """The components; and the drift, with any that a target had taken on."""
     held, counts = fit.held, fit.sample.counts
     pairs = zip(fit.targets, held, strict=True)
     every = [sizes_of(fit.mechanisms, target, rows, fit.ratios) for target, rows in pairs]
-    sizes = list(map(major, every))
+    # Drift is measured on untouched rows. With none, targets hold the part that moved furthest.
+    drift = fit.mechanisms.drift * (2 if fit.mixture.get(EMPTY, 0) < _HARDLY_ANY else 1)
+    notable = partial(major, drift=drift, added=added)
+    sizes = list(map(notable, every))
     variety = Variety(fit, baseline, sizes)
 
     def is_kin(*places: int) -> bool:
@@ -70,17 +77,16 @@ def components(fit: Fit, baseline: Baseline) -> tuple[list[Component], float]:
     described = [every[group[0]] for group in groups]
     if any(len(group) > 1 for group in groups):
         anew = _merged_sizes(fit, baseline, groups, untouched)
-        described = [new if major(new) else old for new, old in zip(anew, described, strict=True)]
+        described = [new if notable(new) else old for new, old in zip(anew, described, strict=True)]
     found = [
-        _component(group, own, described) for group, own in zip(groups, described, strict=True)
+        _component(group, own, notable(own), described) for group, own in zip(groups, described, strict=True)
     ]
     found += [Component(tuple(untouched), {}, unsure=tuple(unsure))] if untouched else []
     return found, variety.drift
 
 
-def _component(members: list[int], sizes: Sizes, everyone: list[Sizes]) -> Component:
+def _component(members: list[int], sizes: Sizes, named: Sizes, everyone: list[Sizes]) -> Component:
     """Among many changed genes, only the leading ones are named, and those that tell it apart."""
-    named = major(sizes)
     strongest = next(iter(named.values())).nats
     genes, least = list(genes_of(named)), min(_SLIGHT, strongest / 20)
     named = {c: s for c, s in named.items() if not c.how or c in genes or s.nats >= least}

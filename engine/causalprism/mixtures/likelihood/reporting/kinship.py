@@ -10,7 +10,7 @@ import numpy as np
 
 from causalprism.arrays import Floats
 from causalprism.mixtures.likelihood.mechanisms.family import Changes, How, hard_part
-from causalprism.mixtures.likelihood.reporting.sizes import Sizes
+from causalprism.mixtures.likelihood.reporting.sizes import Sizes, genes_of
 from causalprism.mixtures.likelihood.reporting.variety import Variety
 
 MOST_GENES = 3
@@ -64,10 +64,6 @@ def _could_absorb(heavier: Sizes, lighter: Sizes) -> bool:
     free = {change.node for change in heavier if change.how is How.TABLE}
     differing = {change.node for change in heavier.keys() ^ lighter.keys()}
     return differing <= free & {change.node for change in lighter}
-
-
-def genes_of(sizes: Sizes) -> Sizes:
-    return {change: size for change, size in sizes.items() if change.how is How.MULTIPLIED}
 
 
 def _extras(pair: tuple[Sizes, Sizes], least: float) -> Iterator[Changes]:

@@ -12,6 +12,7 @@ from causalprism.mixtures.likelihood.fit import Fit
 from causalprism.mixtures.likelihood.mechanisms import dirichlet
 from causalprism.mixtures.likelihood.mechanisms.family import EMPTY, LARGE_DRIFT, is_soft
 from causalprism.mixtures.likelihood.objective import Prices
+from causalprism.mixtures.likelihood.reporting.blanks import weights_by_blanks
 from causalprism.mixtures.likelihood.searching.polish import PLAUSIBLE, NearMiss
 from causalprism.mixtures.likelihood.weights import Quadratic
 
@@ -22,9 +23,10 @@ _SIGNIFICANT = 1.92
 
 class Rival(NamedTuple):
     weights: Floats
-    why: Literal["near miss", "light targets", "drift", "weaker change", "stronger change"]
+    why: Literal["near miss", "light targets", "drift", "weaker change", "stronger change", "blanks"]
     target: int | None = None
     """The place of the target whose share is in doubt."""
+    node: int | None = None
 
 
 def rivals(answer: Answer) -> list[Rival]:
@@ -35,6 +37,7 @@ def rivals(answer: Answer) -> list[Rival]:
         *_trade_offs(fit),
         *_escapers(fit, model),
         *_light_targets(fit),
+        *_telling_blanks(answer),
         *_wide_drift(answer),
         Rival(_weights_without(fit, answer.unsure), "near miss"),
     ]
@@ -48,6 +51,12 @@ def _wide_drift(answer: Answer) -> Iterator[Rival]:
     """So wide a drift may itself be an intervention, which left no row untouched."""
     if answer.drift >= LARGE_DRIFT and not answer.has_wide_response:
         yield Rival(_weights_without(answer.fit, answer.untouched), "drift")
+
+
+def _telling_blanks(answer: Answer) -> Iterator[Rival]:
+    if (baseline := answer.baseline.sample) is not None:
+        for node, weights in weights_by_blanks(answer.fit, baseline):
+            yield Rival(weights, "blanks", node=node)
 
 
 def _near_miss(fit: Fit, other: NearMiss) -> Rival:

@@ -79,13 +79,12 @@ def _p_value(answer: Answer) -> float:
 
 
 def _graph(answer: Answer) -> Graph:
-    names, structure = [one.name for one in answer.baseline.variables], answer.baseline.structure
-    added = set(structure.added(answer.parents) if structure else ())
+    names = [one.name for one in answer.baseline.variables]
     graph: Graph = nx.DiGraph()
     graph.add_nodes_from(names[: len(answer.parents)])
     for node, parents in enumerate(answer.parents):
         for parent in parents:
-            marks = {"added": (parent, node) in added, "open": (parent, node) in answer.open_edges}
+            marks = {"added": (parent, node) in answer.added, "open": (parent, node) in answer.open_edges}
             graph.add_edge(names[parent], names[node], **marks)
     return graph
 

@@ -12,7 +12,7 @@ import numpy as np
 from causalprism.mixtures.likelihood.baseline import Baseline
 from causalprism.mixtures.likelihood.fit import Fit
 from causalprism.mixtures.likelihood.mechanisms.family import EMPTY, LARGE_DRIFT, Changes, is_soft
-from causalprism.mixtures.likelihood.reporting.sizes import Sizes
+from causalprism.mixtures.likelihood.reporting.sizes import Sizes, genes_of
 
 Verdict = Literal["target", "unsure", "drift", "variety"]
 
@@ -28,12 +28,18 @@ _BEYOND_DRIFT = 2.75
 _FAINT = 1.0
 _FEWEST_DRIFTED = 4
 _FEW_UNTOUCHED = 0.25
+_HARDLY_UNTOUCHED = 0.1
+_BATCH_GENES = 20
+_BATCH_FACTOR = 2.5
+"""Batches seldom differ by more than this factor in a gene, and a knock-down does."""
 
 
 class Variety:
     def __init__(self, fit: Fit, baseline: Baseline, sizes: list[Sizes]) -> None:
         self._fit, self._baseline, self._sizes = fit, baseline, sizes
-        self.drift = LARGE_DRIFT if self._is_mostly_drift() else fit.mechanisms.drift
+        self._is_another_batch = self._has_batch_of_genes()
+        is_wide = self._is_another_batch or self._is_mostly_drift()
+        self.drift = LARGE_DRIFT if is_wide else fit.mechanisms.drift
         """The fit's, or more if its heaviest target has taken the drift on."""
 
     def verdict(self, place: int) -> Verdict:
@@ -41,6 +47,8 @@ class Variety:
         fit, baseline = self._fit, self._baseline
         if not self._sizes[place]:
             return "variety"
+        if self._is_another_batch and _is_mild(self._sizes[place]):
+            return "drift"
         # Where rows come in kinds, samples that have drifted apart differ in those too.
         least = _BEYOND_DRIFT * self.drift / LARGE_DRIFT * baseline.has_kinds
         if all(size.distance < least for size in self._sizes[place].values()):
@@ -83,9 +91,21 @@ class Variety:
         is_diffuse &= all(size.nats < 2 * _FAINT for size in sizes)
         return is_diffuse and self._fit.mixture.get(EMPTY, 0) < _FEW_UNTOUCHED
 
+    def _has_batch_of_genes(self) -> bool:
+        """Whether nearly all cells differ in many genes, and in none as after a knock-down."""
+        sizes = self._sizes[self._fit.weights.argmax()]
+        is_everywhere = self._fit.mixture.get(EMPTY, 0) < _HARDLY_UNTOUCHED
+        return is_everywhere and len(genes_of(sizes)) >= _BATCH_GENES and _is_mild(sizes)
+
     @cached_property
     def _in_baseline(self) -> Fit | None:
         if (sample := self._baseline.sample) is None:
             return None
         mechanisms = self._fit.mechanisms.on(sample.at_most(_BASELINE_ROWS))
         return Fit.of(mechanisms, dict.fromkeys(self._fit.targets, 0.001) | {EMPTY: 1.0})
+
+
+def _is_mild(sizes: Sizes) -> bool:
+    return sizes == genes_of(sizes) and all(
+        size.low < _BATCH_FACTOR and size.high > 1 / _BATCH_FACTOR for size in sizes.values()
+    )
