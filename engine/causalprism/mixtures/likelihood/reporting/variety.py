@@ -106,6 +106,9 @@ class Variety:
 
 
 def _is_mild(sizes: Sizes) -> bool:
+    """Whether only genes change, and those that mark the cells by no large factor."""
+    bar = max(size.nats for size in sizes.values()) / 4
+    telling = (size for size in sizes.values() if size.nats > bar)
     return sizes == genes_of(sizes) and all(
-        size.low < _BATCH_FACTOR and size.high > 1 / _BATCH_FACTOR for size in sizes.values()
+        size.low < _BATCH_FACTOR and size.high > 1 / _BATCH_FACTOR for size in telling
     )

@@ -10,6 +10,7 @@ from causalprism.mixtures.likelihood.mechanisms.family import EMPTY, Changes, is
 from causalprism.mixtures.likelihood.mechanisms.together import Mechanisms
 from causalprism.mixtures.likelihood.objective import Prices
 from causalprism.mixtures.likelihood.sample import Sample
+from causalprism.mixtures.likelihood.searching.drift import drifted, without_shadows
 from causalprism.mixtures.likelihood.searching.polish import polished
 from causalprism.mixtures.likelihood.searching.propose import propose
 from causalprism.mixtures.likelihood.searching.revise import revised
@@ -23,9 +24,6 @@ _FEWEST_ROWS = 2**10
 _GROWTH = 64
 _MOST_ROUNDS = 8
 _MOST_SKETCHES = 4
-_LIGHT = 0.15
-_PLAINLY_HIT = 3.0
-"""In nats a row."""
 _MOST_STRICT_TARGETS = 24
 
 
@@ -58,7 +56,7 @@ def search(baseline: Baseline, sample: Sample, rng: np.random.Generator, progres
         )
     if (parted := split(fit, prices)) is not fit:
         fit = climb(parted, prices, silent)
-    return fit.settled(within=0.02)
+    return without_shadows(fit, prices).settled(within=0.02)
 
 
 def _is_strict(fit: Fit) -> bool:
@@ -143,30 +141,4 @@ def _tidied(fit: Fit, prices: Prices) -> Fit:
 
 def _relaxed(fit: Fit, prices: Prices) -> Fit:
     """With targets giving way to a soft change or to drift, wherever that pays."""
-    fit = lumped(fit, prices)
-    drifted = fit.with_typical_drift()
-    if (heirs := _like_drift(fit)) and _drift_could_pay(fit, heirs, prices):
-        trial = fit.swept(heirs).with_typical_drift()
-        if trial.mechanisms.drift or (fit.is_soft and EMPTY not in fit.targets):
-            trial = revised(trial.swept(), prices).settled(within=1)
-            drifted = max(drifted, trial, key=prices.merit)
-    return fit if drifted is fit else simplify(prune(drifted.settled(), prices, 1.0), prices)
-
-
-def _drift_could_pay(fit: Fit, heirs: dict[Changes, Changes], prices: Prices) -> bool:
-    """Drift without some do()s has no more evidence than drift with them, and saves their price."""
-    saved = prices.total(fit.targets) - prices.total({heirs.get(t, t) for t in fit.targets})
-    return fit.is_soft or bool(fit.drift_gains[1:].max() + saved > fit.drift_gains[0])
-
-
-def _like_drift(fit: Fit) -> dict[Changes, Changes]:
-    """The targets that may be drift, with their heirs: a faint majority, or light do()s."""
-    heaviest = fit.targets[place := fit.weights.argmax()]
-    if is_soft(heaviest):
-        rows, logs = fit.mechanisms.log_ratio(heaviest)
-        is_faint = np.average(logs, weights=fit.held[place, rows]) < _PLAINLY_HIT
-        return {heaviest: EMPTY} if is_faint else {}
-    heavy = [EMPTY, *(target for target, weight in fit.mixture.items() if weight >= _LIGHT)]
-    light = (target for target in fit.targets if target not in heavy and not is_soft(target))
-    heirs = {t: max((one for one in heavy if one <= t), key=len) for t in light}
-    return {target: heir for target, heir in heirs.items() if len(target - heir) <= 2}
+    return drifted(lumped(fit, prices), prices)
