@@ -19,6 +19,7 @@ from causalprism.mixtures.likelihood.objective import Prices
 from causalprism.mixtures.likelihood.sample import Distinct, thinned_counts
 from causalprism.mixtures.likelihood.searching.information import profiled
 from causalprism.mixtures.likelihood.weights import best_addition, nonnegative_minimum
+from causalprism.model.variables import Variable
 
 seeds = st.integers(0, 10**6)
 
@@ -98,7 +99,13 @@ def test_the_prior_finds_the_concentration_that_drew_the_cpd(strength):
 @given(seeds)
 def test_setting_one_more_node_always_costs_more(seed):
     network = cp.random_network(6, states=(2, 5), seed=seed)
-    prices = Prices([len(node.states) for node in network], 1000, [0] * 6, is_repaired=False)
+    prices = Prices(
+        [Variable(node.name, "category", node.states) for node in network],
+        1000,
+        1000,
+        [0] * 6,
+        is_repaired=False,
+    )
     chain = [frozenset(Change(node, How.STATE, (0,)) for node in range(size)) for size in range(7)]
     assert (np.diff([prices.least(target, ()) for target in chain]) > 0).all()
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from causalprism.mixtures.likelihood.baseline import Baseline
 from causalprism.mixtures.likelihood.reporting.components import Component, components
-from causalprism.mixtures.likelihood.reporting.sizes import genes_of
 from causalprism.mixtures.likelihood.reporting.naming import target_of
+from causalprism.mixtures.likelihood.reporting.sizes import genes_of
 from causalprism.mixtures.likelihood.sample import Sample
 from causalprism.mixtures.likelihood.searching.orientation import oriented
 from causalprism.mixtures.likelihood.searching.polish import polished

@@ -44,8 +44,7 @@ class Baseline:
     ) -> None:
         self.variables, self.sample, self.known = variables, sample, known
         self.rows = math.inf if sample is None else sample.total
-        nodes = [one for one in variables if not one.is_covariate]
-        self.states = [len(node.states) if node.kind == "category" else 0 for node in nodes]
+        self.nodes = nodes = [one for one in variables if not one.is_covariate]
         self.is_linked = [node.kind != "count" for node in nodes]
         self.features = Features(variables, sample)
         place = {node.name: at for at, node in enumerate(nodes)}
@@ -78,7 +77,7 @@ class Baseline:
         return self.structure is not None and self.structure.given != self.parents
 
     def prices(self, rows: float) -> Prices:
-        return Prices(self.states, rows, self.misfits, is_repaired=self.is_repaired)
+        return Prices(self.nodes, rows, self.rows, self.misfits, is_repaired=self.is_repaired)
 
     def mechanisms(self, mixed: Sample, parents: Parents | None = None) -> Mechanisms:
         """On the ``mixed`` rows, before those have had any say."""
@@ -102,7 +101,7 @@ class Baseline:
 
     def _by_kind(self, parents: Parents) -> dict[Kind, list[Relatives]]:
         by_kind: dict[Kind, list[Relatives]] = {}
-        covariates = range(len(self.states), len(self.variables))
+        covariates = range(len(self.nodes), len(self.variables))
         for node, own in enumerate(parents):
             by_kind.setdefault(self.variables[node].kind, []).append((node, (*own, *covariates)))
         return by_kind
@@ -120,7 +119,7 @@ class Baseline:
     def _counts(self, families: list[Relatives], mixed: Sample) -> Family:
         assert self.sample is not None
         if self._genes is None:
-            covariates = tuple(range(len(self.states), len(self.variables)))
+            covariates = tuple(range(len(self.nodes), len(self.variables)))
             design = Design(self.features, self.sample.at_most(_COUNT_CELLS // len(families)))
             self._genes = fit_counts(
                 {node: self.parents[node] for node, _ in families}, covariates, design

@@ -11,7 +11,13 @@ from itertools import pairwise
 import numpy as np
 
 from causalprism.arrays import Floats, Integers
-from causalprism.mixtures.likelihood.mechanisms.family import DRIFTS, EMPTY, Changes, hard_part, is_soft
+from causalprism.mixtures.likelihood.mechanisms.family import (
+    DRIFTS,
+    EMPTY,
+    Changes,
+    hard_part,
+    is_soft,
+)
 from causalprism.mixtures.likelihood.mechanisms.together import Mechanisms
 from causalprism.mixtures.likelihood.sample import Sample
 from causalprism.mixtures.likelihood.weights import Quadratic, best_weights, expand
@@ -208,7 +214,10 @@ def _index(rows: Integers, sample: Sample) -> Integers | slice:
 
 def _rate(*fits: Fit) -> float:
     """The factor by which three successive fits converge."""
-    counts, (first, second) = fits[0].sample.counts, (b.log_fit - a.log_fit for a, b in pairwise(fits))
+    counts, (first, second) = (
+        fits[0].sample.counts,
+        (b.log_fit - a.log_fit for a, b in pairwise(fits)),
+    )
     change = math.sqrt(counts @ (second - first) ** 2 / (counts @ first**2 + 1e-24))
     return min(max(1 - change, 0.3), 0.98)
 

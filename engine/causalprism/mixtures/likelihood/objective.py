@@ -30,6 +30,7 @@ from causalprism.mixtures.likelihood.mechanisms.family import (
     How,
     is_soft,
 )
+from causalprism.model.variables import Variable
 
 _MARGIN = 1.5
 _GUESSED_GRAPH = 2.0
@@ -44,6 +45,8 @@ _SOFT_BESIDE_HARD = 20.0
 _TABLE_NUMBER = 1.5
 _INEXACT = 3e-4
 """In nats a row. No curve is exact, and among very many rows a change could gain from that."""
+_ROUGH_SHAPE = 2.0
+"""In nats: about half as many as the numbers that the shape of a noise has."""
 _COUNT_MISFIT = 0.03
 """In nats a row. Counts are not quite negative binomial, and a second target could mend that."""
 _FITTED_NUMBERS = {
@@ -57,15 +60,26 @@ _FITTED_NUMBERS = {
 
 class Prices:
     def __init__(
-        self, states: Sequence[int], rows: float, misfits: Sequence[float], *, is_repaired: bool
+        self,
+        nodes: Sequence[Variable],
+        rows: float,
+        baseline_rows: float,
+        misfits: Sequence[float],
+        *,
+        is_repaired: bool,
     ) -> None:
-        """``states`` has the number of each node's states, which is 0 if it holds numbers."""
-        self._states = states
-        self._misfits = [misfit * rows for misfit in misfits]
+        """``misfits`` are in nats a row, one for each of the nodes."""
+        self._states = states = [len(one.states) * (one.kind == "category") for one in nodes]
+        self.has_kinds = any(misfits)
+        # A few rows give the noise a rough shape, which more numerous rows could seem to change.
+        rough = _ROUGH_SHAPE * max(rows / baseline_rows - 1, 0)
+        self._misfits = [
+            misfit * rows + rough * (one.kind == "measurement")
+            for misfit, one in zip(misfits, nodes, strict=True)
+        ]
         self._naming: list[float] = np.log(np.maximum(np.array(states) - 1, 1.5)).tolist()
-        nodes = len(states)
         # Past half of the nodes there are fewer choices, but a larger target is never cheaper.
-        choices = np.log((nodes - np.arange(nodes)) / np.arange(1, nodes + 1))
+        choices = np.log(np.arange(len(nodes), 0, -1) / np.arange(1, len(nodes) + 1))
         self._choices: list[float] = np.maximum(
             choices, _LEAST_FOR_A_NODE - min(self._naming)
         ).tolist()

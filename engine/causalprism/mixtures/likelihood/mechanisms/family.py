@@ -18,6 +18,8 @@ from causalprism.mixtures.likelihood.sample import Sample
 DRIFTS = np.array([0, 0.025, 0.05, 0.1, 0.2, 0.3])
 """The drifts that are tried. Samples that differ by more than the last were treated differently."""
 LARGE_DRIFT = DRIFTS[-1]
+BEYOND_DRIFT = 2.75
+"""No drift moves rows further from the baseline's than this, in its standard deviations."""
 Z_95 = 1.959964
 WORTH_OFFERING = 4.0
 """In nats. No soft change costs less, so a smaller gain need not be worked out."""

@@ -14,9 +14,9 @@ from causalprism.arrays import Booleans
 from causalprism.mixtures.likelihood.answer import Answer
 from causalprism.mixtures.likelihood.mechanisms.family import Changes, hard_part
 from causalprism.mixtures.likelihood.mechanisms.table_offers import Holding
-from causalprism.mixtures.likelihood.reporting.sizes import genes_of
 from causalprism.mixtures.likelihood.reporting.naming import named
 from causalprism.mixtures.likelihood.reporting.rivals import Rival
+from causalprism.mixtures.likelihood.reporting.sizes import genes_of
 from causalprism.model.mixture import Target
 from causalprism.phrases import listing, plural
 

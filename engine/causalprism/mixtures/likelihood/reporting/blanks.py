@@ -32,10 +32,11 @@ def weights_by_blanks(fit: Fit, baseline: Sample) -> Iterator[tuple[int, Floats]
     # What the unchanged columns show comes from the handling.
     others = np.delete(excess, list(set().union(*changed)))
     usual = np.median(others) if len(others) else 0.0
-    for node in np.flatnonzero((excess - usual) ** 2 > _UNUSUAL**2 * variances.clip(max=0.5)):
+    is_unusual = (excess - usual) ** 2 > _UNUSUAL**2 * variances.clip(max=0.5)
+    for node in np.flatnonzero(is_unusual).tolist():
         if (changes := np.array([node in own for own in changed])).any():
             untouched = expit(logit(shares[1, node]) + usual)
-            yield int(node), _weights(fit, fit.sample.is_blank(node), changes, untouched)
+            yield node, _weights(fit, fit.sample.is_blank(node), changes, untouched)
 
 
 def _weights(fit: Fit, is_blank: Booleans, changes: Booleans, untouched: float) -> Floats:

@@ -180,9 +180,12 @@ def _drift(answer: Answer) -> Check:
 
 
 def _rows(answer: Answer, copies: int) -> Check:
-    sizes = {"mixed row": answer.fit.sample.total, "baseline row": answer.baseline.rows}
+    sizes = [
+        ("mixed row", answer.fit.sample.total, _FEW_ROWS),
+        ("baseline row", answer.baseline.rows, 2 * _FEW_ROWS),
+    ]
     repeated = f"Every row occurs {copies} times, and counts once. " * (copies > 1)
-    if few := [plural(round(rows), name) for name, rows in sizes.items() if rows < _FEW_ROWS]:
+    if few := [plural(round(rows), name) for name, rows, enough in sizes if rows < enough]:
         sentence = f"{repeated}With only {listing(few)}, even a heavy target can go unnoticed."
         return Check("Rows", False, sentence)
     sentence = f"{repeated}There are enough rows to find the heavier targets."

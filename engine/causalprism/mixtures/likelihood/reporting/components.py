@@ -48,13 +48,16 @@ class Component:
         )
 
 
-def components(fit: Fit, baseline: Baseline, added: Collection[Edge]) -> tuple[list[Component], float]:
+def components(
+    fit: Fit, baseline: Baseline, added: Collection[Edge]
+) -> tuple[list[Component], float]:
     """The components; and the drift, with any that a target had taken on."""
     held, counts = fit.held, fit.sample.counts
     pairs = zip(fit.targets, held, strict=True)
     every = [sizes_of(fit.mechanisms, target, rows, fit.ratios) for target, rows in pairs]
     # Drift is measured on untouched rows. With none, targets hold the part that moved furthest.
-    drift = fit.mechanisms.drift * (2 if fit.mixture.get(EMPTY, 0) < _HARDLY_ANY else 1)
+    is_unmeasured = fit.mixture.get(EMPTY, 0) < _HARDLY_ANY and not baseline.has_kinds
+    drift = fit.mechanisms.drift * (2 if is_unmeasured else 1)
     notable = partial(major, drift=drift, added=added)
     sizes = list(map(notable, every))
     variety = Variety(fit, baseline, sizes)
@@ -79,7 +82,8 @@ def components(fit: Fit, baseline: Baseline, added: Collection[Edge]) -> tuple[l
         anew = _merged_sizes(fit, baseline, groups, untouched)
         described = [new if notable(new) else old for new, old in zip(anew, described, strict=True)]
     found = [
-        _component(group, own, notable(own), described) for group, own in zip(groups, described, strict=True)
+        _component(group, own, notable(own), described)
+        for group, own in zip(groups, described, strict=True)
     ]
     found += [Component(tuple(untouched), {}, unsure=tuple(unsure))] if untouched else []
     return found, variety.drift

@@ -23,7 +23,9 @@ _SIGNIFICANT = 1.92
 
 class Rival(NamedTuple):
     weights: Floats
-    why: Literal["near miss", "light targets", "drift", "weaker change", "stronger change", "blanks"]
+    why: Literal[
+        "near miss", "light targets", "drift", "weaker change", "stronger change", "blanks"
+    ]
     target: int | None = None
     """The place of the target whose share is in doubt."""
     node: int | None = None

@@ -84,7 +84,10 @@ def _graph(answer: Answer) -> Graph:
     graph.add_nodes_from(names[: len(answer.parents)])
     for node, parents in enumerate(answer.parents):
         for parent in parents:
-            marks = {"added": (parent, node) in answer.added, "open": (parent, node) in answer.open_edges}
+            marks = {
+                "added": (parent, node) in answer.added,
+                "open": (parent, node) in answer.open_edges,
+            }
             graph.add_edge(names[parent], names[node], **marks)
     return graph
 

@@ -11,7 +11,13 @@ import numpy as np
 
 from causalprism.mixtures.likelihood.baseline import Baseline
 from causalprism.mixtures.likelihood.fit import Fit
-from causalprism.mixtures.likelihood.mechanisms.family import EMPTY, LARGE_DRIFT, Changes, is_soft
+from causalprism.mixtures.likelihood.mechanisms.family import (
+    BEYOND_DRIFT,
+    EMPTY,
+    LARGE_DRIFT,
+    Changes,
+    is_soft,
+)
 from causalprism.mixtures.likelihood.reporting.sizes import Sizes, genes_of
 
 Verdict = Literal["target", "unsure", "drift", "variety"]
@@ -23,8 +29,6 @@ _SURELY = 6.0
 """In nats: the evidence that the two samples differ in it."""
 _SHOWS = 0.5
 _FEWEST_ROWS = 8
-_BEYOND_DRIFT = 2.75
-"""Under the largest drift, a target's rows lie this many deviations from the baseline's."""
 _FAINT = 1.0
 _FEWEST_DRIFTED = 4
 _FEW_UNTOUCHED = 0.25
@@ -50,7 +54,7 @@ class Variety:
         if self._is_another_batch and _is_mild(self._sizes[place]):
             return "drift"
         # Where rows come in kinds, samples that have drifted apart differ in those too.
-        least = _BEYOND_DRIFT * self.drift / LARGE_DRIFT * baseline.has_kinds
+        least = BEYOND_DRIFT * self.drift / LARGE_DRIFT * baseline.has_kinds
         if all(size.distance < least for size in self._sizes[place].values()):
             return "drift"
         is_tiny = fit.weights[place] * fit.sample.total < _FEWEST_ROWS
@@ -80,16 +84,17 @@ class Variety:
                 return "target"
             least *= 2
         if share <= usual * _ENRICHED ** (1 + 3 * self.drift * is_soft(target)):
-            return "variety"
+            return "variety" if loss(0) > _SURELY or share <= usual else "unsure"
         return "target" if evidence > least else "unsure"
 
     def _is_mostly_drift(self) -> bool:
-        """Whether few rows are untouched, and most others differ in many nodes, all faintly."""
+        """Whether the heaviest target changes many nodes, all faintly, as another batch would."""
         sizes = self._sizes[self._fit.weights.argmax()].values()
-        faint = sum(size.nats < _FAINT and size.distance < _BEYOND_DRIFT for size in sizes)
-        is_diffuse = faint >= max(_FEWEST_DRIFTED, len(self._baseline.states) / 3)
+        faint = sum(size.nats < _FAINT and size.distance < BEYOND_DRIFT for size in sizes)
+        is_diffuse = faint >= max(_FEWEST_DRIFTED, len(self._baseline.nodes) / 3)
         is_diffuse &= all(size.nats < 2 * _FAINT for size in sizes)
-        return is_diffuse and self._fit.mixture.get(EMPTY, 0) < _FEW_UNTOUCHED
+        is_everywhere = self._fit.mixture.get(EMPTY, 0) < _FEW_UNTOUCHED
+        return is_diffuse and (is_everywhere or self._baseline.has_kinds)
 
     def _has_batch_of_genes(self) -> bool:
         """Whether nearly all cells differ in many genes, and in none as after a knock-down."""

@@ -177,7 +177,9 @@ class Beam:
             children, soft_nodes = dict[Changes, float](), set[int]()
             for place in order.tolist():
                 seed = self._seeds[place]
-                if own[place] <= self._least or len(children) == (_CHILDREN if parent.target else _WIDTH):
+                if own[place] <= self._least or len(children) == (
+                    _CHILDREN if parent.target else _WIDTH
+                ):
                     break
                 if seed.node not in soft_nodes:
                     children[parent.target | {seed}] = parent.gain + own[place]

@@ -1,9 +1,18 @@
 """Letting drift take the place of the targets that imitate it."""
 
-import numpy as np
+import math
+from collections.abc import Collection
 
 from causalprism.mixtures.likelihood.fit import Fit
-from causalprism.mixtures.likelihood.mechanisms.family import EMPTY, Change, Changes, How, is_soft
+from causalprism.mixtures.likelihood.mechanisms.family import (
+    BEYOND_DRIFT,
+    EMPTY,
+    Change,
+    Changes,
+    How,
+    Size,
+    is_soft,
+)
 from causalprism.mixtures.likelihood.objective import Prices
 from causalprism.mixtures.likelihood.searching.revise import Heirs, revised
 from causalprism.mixtures.likelihood.searching.simplify import prune, simplify
@@ -19,7 +28,7 @@ _SHADOW = 0.5
 def drifted(fit: Fit, prices: Prices) -> Fit:
     """With the drift that suits most nodes, and without the changes that it then explains."""
     best = fit.with_typical_drift()
-    if heirs := _faint_majority(fit) or _light_dos(fit, prices):
+    if heirs := _faint_majority(fit, prices) or _light_dos(fit, prices):
         trial = fit.swept(heirs).with_typical_drift()
         if trial.mechanisms.drift or (fit.is_soft and EMPTY not in fit.targets):
             trial = revised(trial.swept(), prices).settled(within=1)
@@ -32,10 +41,11 @@ def without_shadows(fit: Fit, prices: Prices) -> Fit:
 
     Parents that have drifted meet a curve where it is less exact, which reshapes the noise.
     """
+    if prices.has_kinds or not fit.mechanisms.drift:
+        return fit  # with kinds, the prices already allow for inexact curves
     for target in sorted(fit.targets, key=fit.mixture.__getitem__):
-        is_measured = all(How.SHIFTED <= change.how <= How.FUNCTION for change in target)
-        is_open = fit.mechanisms.drift and target and is_measured and target in fit.targets
-        if is_open and sum(_nats(fit, target).values()) < _PLAINLY_HIT:
+        is_open = _is_measured(target) and target in fit.targets
+        if is_open and _is_faint(_sizes(fit, target).values(), _PLAINLY_HIT):
             heir = max((one for one in (EMPTY, *fit.targets) if one < target), key=len)
             trial = fit.swept({target: heir}).swept().with_typical_drift().settled(within=1)
             drift = max(one.mechanisms.drift for one in (fit, trial))
@@ -44,27 +54,32 @@ def without_shadows(fit: Fit, prices: Prices) -> Fit:
     return fit
 
 
-def _nats(fit: Fit, target: Changes) -> dict[Change, float]:
-    """How strongly each soft change marks the target's rows."""
-    held, rows = fit.held[fit.targets.index(target)], fit.sample.everything
-    return {
-        change: held @ fit.mechanisms.family_of(change).log_ratio([change], rows) / held.sum()
-        for change in sorted(target)
-        if change.how
-    }
+def _sizes(fit: Fit, target: Changes) -> dict[Change, Size]:
+    held, sizes = fit.held[fit.targets.index(target)], dict[Change, Size]()
+    for family, changes in fit.mechanisms.parts(target):
+        sizes |= zip(changes, family.sizes_of(changes, held, lambda _: 0.0), strict=False)
+    return sizes
 
 
-def _faint_majority(fit: Fit) -> Heirs:
+def _is_measured(target: Changes) -> bool:
+    return bool(target) and all(How.SHIFTED <= change.how <= How.FUNCTION for change in target)
+
+
+def _is_faint(sizes: Collection[Size], nats: float) -> bool:
+    is_far = any(BEYOND_DRIFT < size.distance < math.inf for size in sizes)
+    return not is_far and sum(size.nats for size in sizes) < nats
+
+
+def _faint_majority(fit: Fit, prices: Prices) -> Heirs:
     """Each target without its faint changes, where those are all but everywhere."""
-    heaviest = fit.targets[place := fit.weights.argmax()]
-    heirs = {}
-    if fit.is_soft and fit.mixture.get(EMPTY, 0) < _LIGHT:
-        for target in filter(is_soft, fit.targets):
-            heirs[target] = target - {c for c, nats in _nats(fit, target).items() if nats < _FAINT}
-    if is_soft(heaviest):
-        rows, logs = fit.mechanisms.log_ratio(heaviest)
-        if np.average(logs, weights=fit.held[place, rows]) < _PLAINLY_HIT:
-            heirs[heaviest] = EMPTY
+    heaviest, heirs = fit.targets[fit.weights.argmax()], {}
+    # Among kinds of rows, a drift that is large enough can hide a drug that hit them all.
+    if fit.mixture.get(EMPTY, 0) < _LIGHT and not prices.has_kinds:
+        for target in filter(_is_measured, fit.targets):
+            sizes = _sizes(fit, target).items()
+            heirs[target] = target - {c for c, size in sizes if _is_faint([size], _FAINT)}
+    if is_soft(heaviest) and _is_faint(_sizes(fit, heaviest).values(), _PLAINLY_HIT):
+        heirs[heaviest] = EMPTY
     return {target: heir for target, heir in heirs.items() if heir != target}
 
 

@@ -62,7 +62,7 @@ def profiled(fit: Fit, others: Sequence[Changes] = ()) -> Quadratic:
     mean = summed(share, place[:own], scores[:own], len(doubtful))
     by_row = sparse.coo_array((counts[row] * ratio, (target, place)), (len(kept), len(doubtful)))
     ties = (summed(counts[row] * ratio, target, scores, len(kept)) - by_row @ mean).T
-    ties = ties.toarray() if sparse.issparse(ties) else ties
+    ties = ties if isinstance(ties, np.ndarray) else ties.toarray()
     hit = scores[:own] * np.sqrt(counts[row[:own]] * share)[:, None]
     mean = mean * np.sqrt(counts[doubtful])[:, None]
     variance = hit.T @ hit - mean.T @ mean
@@ -92,9 +92,11 @@ def _scores(fit: Fit, targets: list[Changes], by_target: list[Integers]) -> tupl
         parts = [family.scores(changes, rows) for family, changes in fit.mechanisms.parts(target)]
         slopes.append(np.hstack([own for own, _ in parts]))
         pairs = zip(parts, firsts, strict=False)
-        places.append(np.hstack([np.broadcast_to(at + first, own.shape) for (own, at), first in pairs]))
+        places.append(
+            np.hstack([np.broadcast_to(at + first, own.shape) for (own, at), first in pairs])
+        )
     widths = np.repeat([one.shape[1] for one in slopes], list(map(len, by_target)))
-    values, columns = (np.concatenate(one, axis=None) for one in (slopes, places))
+    values, columns = np.concatenate(slopes, axis=None), np.concatenate(places, axis=None)
     sums = bounds[0] if len(bounds) == 1 else sparse.block_diag(bounds, format="csr")
     is_used = np.bincount(columns, minlength=firsts[-1]) > 0
     sums = sums[np.flatnonzero(sums @ is_used)]
