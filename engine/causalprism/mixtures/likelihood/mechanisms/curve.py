@@ -347,10 +347,14 @@ class Curve:
             value=float(np.clip(level, *baseline.scale.limits)) if change.how is How.SET else None,
             nats=nats,
             effect=shift / self.sigma,
-            distance=max(abs(float(weights @ self.y)) * baseline.unit, math.sqrt(max(nats, 0))),
+            distance=max(self.distance(held), math.sqrt(max(nats, 0))),
             like_drift=apparent / wander * (apparent > slack),
             inherited=dict(zip(baseline.parents, inherited[1:].tolist(), strict=True)),
         )
+
+    def distance(self, held: Floats) -> float:
+        """How far the ``held`` rows lie from the baseline's, in its standard deviations."""
+        return float(abs(held @ self.y) / (held @ self.usable + 1e-300) * self.baseline.unit)
 
     def drift_evidence(self) -> Floats:
         assert self.information is not None

@@ -9,6 +9,8 @@ from functools import cached_property, reduce
 import numpy as np
 
 from causalprism.arrays import Floats, Integers
+from causalprism.mixtures.likelihood.mechanisms.curve import Curve
+from causalprism.mixtures.likelihood.mechanisms.curves import Curves
 from causalprism.mixtures.likelihood.mechanisms.family import (
     DRIFTS,
     Change,
@@ -35,6 +37,10 @@ class Mechanisms:
     @cached_property
     def tables(self) -> Tables | None:
         return next((one for one in self.families if isinstance(one, Tables)), None)
+
+    @cached_property
+    def curves(self) -> list[Curve]:
+        return [c for one in self.families if isinstance(one, Curves) for c in one.curves.values()]
 
     @property
     def are_fixed(self) -> bool:

@@ -96,9 +96,15 @@ def _open_ends(answer: Answer, target: Target) -> Iterator[Ambiguity]:
     for edge in answer.open_edges:
         cause, effect = (answer.baseline.variables[node].name for node in edge)
         if cause in target and effect in target:
+            why = (
+                f"The direction between {cause} and {effect} is open"
+                if edge in answer.added
+                else f"Check the direction of your edge {cause} → {effect}. Turned round, it needs "
+                "fewer changes"
+            )
             sentence = (
-                f"The direction between {cause} and {effect} is open, so in the rows put down to "
-                f"{target.brief()}, either change may partly be a response to the other."
+                f"{why}, so in the rows put down to {target.brief()}, either change may be a "
+                "response to the other."
             )
             yield Ambiguity(target, (), sentence)
 

@@ -17,6 +17,8 @@ from causalprism.mixtures.likelihood.searching.polish import PLAUSIBLE, NearMiss
 from causalprism.mixtures.likelihood.weights import Quadratic
 
 _LIGHT_LEVEL = 0.01
+_HIDDEN_ROWS = 10
+"""A target can go unseen if it would hold no more than this many of the baseline's rows."""
 _SIGNIFICANT = 1.92
 """Half the 95% point of χ² with one degree of freedom."""
 
@@ -40,6 +42,7 @@ def rivals(answer: Answer) -> list[Rival]:
         *_escapers(fit, model),
         *_light_targets(fit),
         *_telling_blanks(answer),
+        *_beyond_the_baseline(answer),
         *_wide_drift(answer),
         Rival(_weights_without(fit, answer.unsure), "near miss"),
     ]
@@ -53,6 +56,16 @@ def _wide_drift(answer: Answer) -> Iterator[Rival]:
     """So wide a drift may itself be an intervention, which left no row untouched."""
     if answer.drift >= LARGE_DRIFT and not answer.has_wide_response:
         yield Rival(_weights_without(answer.fit, answer.untouched), "drift")
+
+
+def _beyond_the_baseline(answer: Answer) -> Iterator[Rival]:
+    """A small baseline gives the noise so rough a shape that a light target can hide in it."""
+    fit = answer.fit
+    hidden = _HIDDEN_ROWS * (1 / answer.baseline.rows - 1 / fit.sample.total)
+    if hidden > 0 and fit.mechanisms.curves and answer.untouched:
+        weights = fit.weights.copy()
+        weights[answer.untouched] *= max(1 - hidden / weights[answer.untouched].sum(), 0)
+        yield Rival(weights, "near miss")
 
 
 def _telling_blanks(answer: Answer) -> Iterator[Rival]:

@@ -55,7 +55,10 @@ class Variety:
             return "drift"
         # Where rows come in kinds, samples that have drifted apart differ in those too.
         least = BEYOND_DRIFT * self.drift / LARGE_DRIFT * baseline.has_kinds
-        if all(size.distance < least for size in self._sizes[place].values()):
+        is_near = all(size.distance < least for size in self._sizes[place].values())
+        if is_near and all(
+            c.distance(fit.held[place]) < BEYOND_DRIFT for c in fit.mechanisms.curves
+        ):
             return "drift"
         is_tiny = fit.weights[place] * fit.sample.total < _FEWEST_ROWS
         if is_tiny and len(fit.targets[place]) <= 2 and baseline.sample is not None:

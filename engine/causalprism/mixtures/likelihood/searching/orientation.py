@@ -4,15 +4,19 @@ Under an edge that points the wrong way, a change at either end shows as a chang
 those graphs, the one that needs the fewest changes is taken.
 """
 
+from collections.abc import Iterator
+from itertools import islice
+
 from causalprism.mixtures.likelihood.baseline import Baseline
 from causalprism.mixtures.likelihood.fit import Fit
 from causalprism.mixtures.likelihood.mechanisms.family import by_node, is_soft
 from causalprism.mixtures.likelihood.searching.revise import rechosen
 from causalprism.mixtures.likelihood.searching.search import climb
-from causalprism.mixtures.likelihood.structure.orders import Edge, Parents
+from causalprism.mixtures.likelihood.structure.orders import Edge, Parents, Structure
 from causalprism.progress import silent
 
 _MOST_TRIALS = 30
+_MOST_DOUBTED = 4
 _CLEARLY = 2.0
 
 
@@ -31,14 +35,7 @@ def oriented(fit: Fit, baseline: Baseline) -> tuple[Fit, Parents, list[Edge]]:
                 break
         else:
             break
-        mechanisms = baseline.mechanisms(fit.sample, turned).with_drift(fit.mechanisms.drift)
-        soft = [place for place, target in enumerate(fit.targets) if is_soft(target)]
-        mechanisms, targets = rechosen(
-            mechanisms.refitted(held := fit.held, fit.targets), held, fit.targets, prices, soft
-        )
-        trial = Fit.of(mechanisms, dict(zip(targets, fit.weights, strict=True)))
-        if not soft:
-            trial = climb(trial, prices, silent)
+        trial = _under(fit, baseline, turned)
         saved = prices.total(fit.targets) - prices.total(trial.targets)
         if saved > _CLEARLY:
             tried.clear()
@@ -50,8 +47,35 @@ def oriented(fit: Fit, baseline: Baseline) -> tuple[Fit, Parents, list[Edge]]:
         edge: tried.get(frozenset(edge)) or any(len(own & edge) == 1 for own in changed)
         for edge in structure.added(parents)
     }
-    return (
-        fit,
-        parents,
-        [e for e, s in is_settled.items() if not s and structure.turned(parents, e)],
+    open_edges = [e for e, s in is_settled.items() if not s and structure.turned(parents, e)]
+    return fit, parents, open_edges + list(_doubted(fit, baseline, structure, parents))
+
+
+def _doubted(
+    fit: Fit, baseline: Baseline, structure: Structure, parents: Parents
+) -> Iterator[Edge]:
+    """The given edges that would need fewer soft changes if turned. They stay as they were given."""
+    prices = baseline.prices(fit.sample.total)
+    changed = [{change.node for change in target if change.how} for target in fit.targets]
+    given = ((parent, node) for node, own in enumerate(structure.given) for parent in own)
+    suspects = (
+        edge
+        for edge in given
+        if any(set(edge) <= own for own in changed) and all(baseline.is_linked[n] for n in edge)
     )
+    for edge in islice(suspects, _MOST_DOUBTED):
+        if turned := structure.turned(parents, edge):
+            saved = prices.total(fit.targets) - prices.total(_under(fit, baseline, turned).targets)
+            yield from [edge] * (saved > _CLEARLY)
+
+
+def _under(fit: Fit, baseline: Baseline, parents: Parents) -> Fit:
+    """The same rows in each target, with the changes that another graph needs."""
+    prices, held = baseline.prices(fit.sample.total), fit.held
+    mechanisms = baseline.mechanisms(fit.sample, parents).with_drift(fit.mechanisms.drift)
+    soft = [place for place, target in enumerate(fit.targets) if is_soft(target)]
+    mechanisms, targets = rechosen(
+        mechanisms.refitted(held, fit.targets), held, fit.targets, prices, soft
+    )
+    trial = Fit.of(mechanisms, dict(zip(targets, fit.weights, strict=True)))
+    return trial if soft else climb(trial, prices, silent)

@@ -53,12 +53,16 @@ class Structure:
         self.parents = self._parents(order)
 
     def turned(self, parents: Parents, edge: Edge) -> Parents | None:
-        """A graph that suits the baseline as well with ``edge`` the other way, if there is one."""
+        """A graph that suits the baseline as well with ``edge`` the other way, if there is one.
+
+        Given edges turn only along with a given ``edge``.
+        """
+        kept = tuple(() for _ in parents) if edge[0] in self.given[edge[1]] else self.given
         sets, budget = [set(own) for own in parents], iter(range(_MOST_TURNS))
 
         def turn(cause: int, effect: int) -> bool:
             # An edge can turn once its ends have the same other parents.
-            while next(budget, None) is not None and cause not in self.given[effect]:
+            while next(budget, None) is not None and cause not in kept[effect]:
                 if others := sets[cause] - sets[effect]:
                     first = max(others, key=lambda other: len(sets[other] & others))
                     if not turn(first, cause):
@@ -75,6 +79,8 @@ class Structure:
 
         if not turn(*edge):
             return None
+        if kept is not self.given:
+            return tuple(tuple(sorted(own)) for own in sets)
         loss = sum(
             self._best(n, frozenset(own).difference(self.given[n]))[1]
             - self._best(n, frozenset(sets[n]).difference(self.given[n]))[1]
