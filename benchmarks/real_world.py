@@ -99,7 +99,7 @@ def false_alarms(options: argparse.Namespace) -> None:
     print_table("No intervention", lines)
 
 
-def _covers(result: cp.Estimate, weights: dict, key: Callable) -> list[bool]:
+def covers(result: cp.Estimate, weights: dict, key: Callable) -> list[bool]:
     """For each reported target that is true, whether its interval holds its weight."""
     pairs = zip(map(key, result.mixture.targets), result.intervals, strict=True)
     return [low <= weights[target] <= high for target, (low, high) in pairs if target in weights]
@@ -125,7 +125,7 @@ def soft_changes(options: argparse.Namespace) -> None:
                 network.graph, mixed, baseline=cp.sample(network, rows=ROWS, seed=rng)
             )
             outcomes.append((set(result.changes().node) == {node}, seconds))
-            covered += _covers(result, {frozenset(): 0.5, frozenset([node]): 0.5}, frozenset)
+            covered += covers(result, {frozenset(): 0.5, frozenset([node]): 0.5}, frozenset)
         lines.append(
             means(label, outcomes, "exactly that node", "CPU s") | {"coverage": np.mean(covered)}
         )
@@ -164,7 +164,7 @@ def coverage(options: argparse.Namespace) -> None:
             problem.network, mixed, baseline=cp.sample(problem.network, rows=1000, seed=rng)
         )
         covered.setdefault("C.2 at 1,000 rows", []).extend(
-            _covers(result, dict(problem.mixture), cp.Target)
+            covers(result, dict(problem.mixture), cp.Target)
         )
     for rng in runs("light", 20, options):
         network = cp.random_network(50, seed=rng)
@@ -172,14 +172,14 @@ def coverage(options: argparse.Namespace) -> None:
         mixed = cp.sample(network, cp.Mixture([({}, 0.1), *light]), rows=ROWS, seed=rng)
         result = cp.disentangle(network, mixed, baseline=cp.sample(network, rows=ROWS, seed=rng))
         covered.setdefault("no intervention among 50 light targets", []).extend(
-            _covers(result, {frozenset(): 0.1}, frozenset)
+            covers(result, {frozenset(): 0.1}, frozenset)
         )
     for rng in runs("measured", 50, options):
         truth = worlds.MeasuredWorld(rng, rough=True).experiment()
         result = cp.disentangle(truth.graph, truth.mixed, baseline=truth.baseline)
         if len(worlds.by_nodes(result.mixture)) == len(result.mixture):
             covered.setdefault("rough measurements", []).extend(
-                _covers(result, truth.weights, frozenset)
+                covers(result, truth.weights, frozenset)
             )
     print_table(
         "Coverage",

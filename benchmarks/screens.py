@@ -6,6 +6,7 @@ import subprocess
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -17,10 +18,18 @@ from benchmarks.real_world import means, runs, timed
 from causalprism.teaching.screen import simulate_screen
 
 LABELS = ["guide", "gene", "rep"]
+HIDDEN = ["STAT1", "IFNGR2", "IRF1"]
 
 
 def real_screen() -> pd.DataFrame:
     return pd.read_csv(PUBLIC_DATA / "screen" / "cells.csv.gz")
+
+
+def hidden(cells: pd.DataFrame, gene: str, rng) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """400 cells of one guide among 900 controls; and 1,400 other controls."""
+    controls = cells[cells.gene == "NT"].sample(frac=1, random_state=rng)
+    mixed = pd.concat([cells[cells.gene == gene].sample(400, random_state=rng), controls[:900]])
+    return mixed, controls[900:2300]
 
 
 def hidden_cells(options: argparse.Namespace) -> None:
@@ -29,14 +38,11 @@ def hidden_cells(options: argparse.Namespace) -> None:
     from sklearn.metrics import roc_auc_score
 
     cells, lines = real_screen(), []
-    for gene in ("STAT1", "IFNGR2", "IRF1"):
+    for gene in HIDDEN:
         outcomes = []
         for rng in runs(gene, 30, options):
-            controls = cells[cells.gene == "NT"].sample(frac=1, random_state=rng)
-            mixed = pd.concat(
-                [cells[cells.gene == gene].sample(400, random_state=rng), controls[:900]]
-            )
-            tables = [one.drop(columns=LABELS) for one in (mixed, controls[900:2300])]
+            mixed, baseline = hidden(cells, gene, rng)
+            tables = [one.drop(columns=LABELS) for one in (mixed, baseline)]
             result, seconds = timed(None, tables[0], baseline=tables[1])
             is_hit = [bool(target) for target in result.mixture.targets]
             hit = result.row_probabilities().loc[:, is_hit].sum(axis=1)
@@ -81,6 +87,55 @@ def whole_screen(options: argparse.Namespace) -> None:
         f"The real screen, in {seconds:.3f} CPU seconds a guide",
         results.summary().to_dict("records"),
     )
+
+
+def mixscape_hits(cells: pd.DataFrame, labels) -> tuple[np.ndarray, float]:
+    """Each cell's probability of a knock-out by pertpy's mixscape, and the CPU seconds."""
+    import anndata
+    import pertpy
+
+    start, counts = time.process_time(), cells.drop(columns=[*LABELS, "umis"])
+    logs = np.log1p(counts.to_numpy("float32") / cells[["umis"]].to_numpy("float32") * 1e4)
+    obs = pd.DataFrame({"label": list(labels), "rep": list(cells.rep)}).rename(index=str)
+    data, tool = anndata.AnnData(logs, obs), pertpy.tl.Mixscape()
+    tool.perturbation_signature(data, "label", "NT", split_by="rep")
+    tool.mixscape(data, "label", "NT", layer="X_pert")
+    return np.nan_to_num(data.obs.mixscape_class_p_ko.to_numpy(float)), time.process_time() - start
+
+
+def mixscape(options: argparse.Namespace) -> None:
+    """The peer on the very same cells as ``hidden_cells``, and its time beside ours."""
+    if not find_spec("pertpy"):
+        print("Install pertpy to compare with mixscape.")
+        return
+    if not has_public_data("the screen"):
+        return
+    from sklearn.metrics import roc_auc_score
+
+    cells, lines = real_screen(), []
+    for gene in HIDDEN:
+        outcomes = []
+        for rng in runs(gene, 30, options):
+            mixed, baseline = hidden(cells, gene, rng)
+            labels = ["mixed"] * len(mixed) + ["NT"] * len(baseline)
+            hit, seconds = mixscape_hits(pd.concat([mixed, baseline]), labels)
+            outcomes.append((roc_auc_score(mixed.gene == gene, hit[: len(mixed)]), seconds))
+        lines.append(means(gene, outcomes, "AUC", "CPU s"))
+    print_table("mixscape on the hidden cells", lines)
+    # mixscape refuses a guide that has only one cell.
+    cells, lines = cells[cells.duplicated("guide", keep=False)], []
+    for column in ("gene", "guide"):
+        labels = cells[column].where(cells.gene != "NT", "NT")
+        table, start = (
+            cells.drop(columns=["gene", "guide"]).assign(label=labels),
+            time.process_time(),
+        )
+        count = len(cp.disentangle_conditions(None, table, condition="label", covariates="rep"))
+        ours, theirs = time.process_time() - start, mixscape_hits(cells, labels)[1]
+        lines.append(
+            {"by": column, "conditions": count, "CPU s": ours, "÷ mixscape": ours / theirs}
+        )
+    print_table("The whole screen", lines)
 
 
 def simulated(options: argparse.Namespace) -> None:
@@ -173,6 +228,7 @@ def main() -> None:
         hidden_cells,
         controls,
         whole_screen,
+        mixscape,
         simulated,
         genome_wide,
     )

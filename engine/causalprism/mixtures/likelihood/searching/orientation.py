@@ -54,7 +54,7 @@ def oriented(fit: Fit, baseline: Baseline) -> tuple[Fit, Parents, list[Edge]]:
 def _doubted(
     fit: Fit, baseline: Baseline, structure: Structure, parents: Parents
 ) -> Iterator[Edge]:
-    """The given edges that would need fewer soft changes if turned. They stay as they were given."""
+    """The given edges that would need fewer soft changes if turned. They still stay as given."""
     prices = baseline.prices(fit.sample.total)
     changed = [{change.node for change in target if change.how} for target in fit.targets]
     given = ((parent, node) for node, own in enumerate(structure.given) for parent in own)
