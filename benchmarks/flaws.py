@@ -66,7 +66,7 @@ def hit_baseline(truth, _):
 
 def rare_states(table, rng):
     """One cell in a thousand holds one of five further states."""
-    strays = rng.choice(list("vwxyz"), table.shape)
+    strays = rng.choice(list("34567"), table.shape)
     return table.astype(object).mask(rng.random(table.shape) < 0.001, strays)
 
 
