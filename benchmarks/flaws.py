@@ -65,8 +65,8 @@ def hit_baseline(truth, _):
 
 
 def rare_states(table, rng):
-    """One cell in a thousand holds one of five further states."""
-    strays = rng.choice(list("34567"), table.shape)
+    """One cell in a thousand holds one of two further states."""
+    strays = rng.choice(["3", "9"], table.shape)
     return table.astype(object).mask(rng.random(table.shape) < 0.001, strays)
 
 

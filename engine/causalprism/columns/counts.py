@@ -17,6 +17,7 @@ _USUAL_DEPTHS = {"depth", "total", "totalcounts", "ncounts", "ncountrna", "libsi
 _USUAL_DEPTHS |= {"umi", "umis", "numi", "numis", "totalumis", "umicount", "reads", "totalreads"}
 _LARGEST = 1e15
 _MANY_GENES = 10
+_CLIFF = 20
 
 
 def read_counts(cells: Cells) -> Floats:
@@ -97,16 +98,21 @@ def _total_of(whole: Sequence[Cells]) -> str | None:
 def _are_raw(whole: Sequence[Cells], nodes: Collection[str], has_total: bool) -> bool:
     """Whether columns of whole numbers are counts, and not numbered states or rounded amounts.
 
-    Counts tail off, so their largest value is rare, and without a total they must show zeros.
+    Counts tail off, and without a total they must show zeros. Sparse columns could be either.
     """
     columns = [np.nan_to_num(cells.numbers) for cells in whole if cells.name in nodes]
-    tails = sum(
-        values.max() >= 4 and (values == values.max()).sum() <= 1 + len(values) / 500
-        for values in columns
-    )
+    tails = sum(map(_tails_off, columns))
+    sparse = sum(values.max() < 4 and (values > 0).mean() < 0.3 for values in columns)
     zeros = sum(not cells.numbers.all() for cells in whole)
     is_plain = has_total or (len(whole) >= _MANY_GENES and 4 * zeros >= len(whole))
-    return is_plain and 3 * tails >= len(columns) > 0
+    return is_plain and 3 * tails >= max(len(columns) - sparse, len(columns) / 5, 1)
+
+
+def _tails_off(values: Floats) -> bool:
+    """Whether the largest value is rare, and is no stray beyond a few common states."""
+    top, common = values.max(), np.quantile(values, 0.95, method="higher")
+    has_cliff = common > 0 and _CLIFF * (values > common).sum() < (values == common).sum()
+    return bool(top >= 4 and (values == top).sum() <= 1 + len(values) / 500 and not has_cliff)
 
 
 def row_totals(columns: Sequence[Cells]) -> Floats:

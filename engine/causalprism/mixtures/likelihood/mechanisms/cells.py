@@ -1,7 +1,7 @@
 """The CPDs of all categories as one flat list of cells, and the cell that each row uses.
 
-Only the CPD rows that the mixed rows use have cells, so a huge CPD costs little. Each node has one
-more row, for where a parent is blank, and the very last cell stands for every blank node.
+Only the CPD rows that the mixed rows use have cells, so a huge CPD costs little. The very last
+cell stands for every node that is blank, or has a blank parent: nothing says what it should show.
 """
 
 from __future__ import annotations
@@ -85,11 +85,12 @@ class Cells:
         self.shapes = shapes
         self.place = {shape.node.variable: place for place, shape in enumerate(shapes)}
         self.used: list[Integers] = []
-        """For each node, the rows of its CPD that have cells, not counting the extra one."""
+        """For each node, the rows of its CPD that have cells."""
         for shape in shapes:
             pulse()
             uses = np.bincount(shape.settings(sample), minlength=shape.rows)
-            self.used.append(np.flatnonzero(uses[: shape.rows]))
+            used = np.flatnonzero(uses[: shape.rows])
+            self.used.append(used if len(used) else np.zeros(1, dtype=np.intp))
         self.sizes = np.array([shape.node.size for shape in shapes])
         self.first_value = np.cumsum([0, *self.sizes])
         self.values = [
@@ -97,7 +98,7 @@ class Cells:
             for shape in shapes
             for code in range(shape.node.size)
         ]
-        heights = [*(len(used) + 1 for used in self.used), 1]
+        heights = [*(len(used) for used in self.used), 1]
         width = np.repeat([*self.sizes, 1], heights)
         self.first_cell = np.cumsum([0, *(self.sizes * heights[:-1])])
         self.starts = np.cumsum(width) - width
@@ -144,14 +145,15 @@ class Uses:
         self.layout, self.sample = cells, sample
         self.codes = np.array([shape.node.codes(sample) for shape in cells.shapes])
         """Nodes × rows."""
-        self.has_blanks = bool(self.codes.max() == MISSING)
         lines = np.empty(self.codes.shape, dtype=np.int32)
         for place, (shape, used) in enumerate(zip(cells.shapes, cells.used, strict=True)):
             pulse()
-            row = np.full(shape.rows + 1, len(used), dtype=np.int32)
+            row, settings = np.zeros(shape.rows + 1, dtype=np.int32), shape.settings(sample)
             row[used] = np.arange(len(used))
             first = (row * shape.node.size + cells.first_cell[place]).astype(np.int32)
-            np.add(first.take(shape.settings(sample)), self.codes[place], out=lines[place])
+            np.add(first.take(settings), self.codes[place], out=lines[place])
+            self.codes[place, settings == shape.rows] = MISSING
+        self.has_blanks = bool(self.codes.max() == MISSING)
         if self.has_blanks:
             lines[self.codes == MISSING] = len(cells) - 1
         self.cells = np.empty(lines.T.shape, dtype=np.int32)

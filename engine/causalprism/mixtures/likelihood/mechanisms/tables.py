@@ -38,7 +38,6 @@ IMPOSSIBLE = 1e-40
 
 _KNOWN_ROWS = 1e8
 """A known CPD row counts as this many baseline rows, once drift makes it less than certain."""
-_BLANK_PARENT_ROWS = 30
 _MOST_SURPRISE = 12.0
 _LARGE = 2**22
 
@@ -80,9 +79,9 @@ class Tables:
         pairs = list(zip(priors, cells.used, strict=True))
         pseudo = [prior.counts(used) for prior, used in pairs]
         tables = [prior.seen[used] + own for (prior, used), own in zip(pairs, pseudo, strict=True)]
-        counts = _flat(tables, [prior.frequencies for prior in priors])
+        counts = _flat(tables)
         waived, unseen = (
-            np.concatenate([*(np.append(part, 0) for part in parts), [0]])
+            np.concatenate([*parts, [0]])
             for parts in (
                 [prior.waived(used) for prior, used in pairs],
                 [own.sum(axis=1) for own in pseudo],
@@ -95,7 +94,7 @@ class Tables:
         cells = Cells(shapes, sample)
         pairs = zip(cpds, cells.used, strict=True)
         tables = [(cpd[used] + IMPOSSIBLE) * _KNOWN_ROWS for cpd, used in pairs]
-        counts = _flat(tables, [Shape(shape.node, ()).counts(sample)[0] for shape in shapes])
+        counts = _flat(tables)
         zeros = np.zeros(len(cells.starts))
         return cls(Uses(cells, sample), (), counts, zeros, zeros, counts, np.empty(0))._read()
 
@@ -130,7 +129,7 @@ class Tables:
         priors, alone = [], np.maximum(self.counts - self.prior, 0)
         for shape, prior, used in zip(self.cells.shapes, self.priors, self.cells.used, strict=True):
             pulse()
-            pooled, rows = prior.seen.copy(), self.cells.table(shape.node.variable, alone)[:-1]
+            pooled, rows = prior.seen.copy(), self.cells.table(shape.node.variable, alone)
             pooled[used] += rows * (rows > 0.05)
             priors.append(prior.retuned(pooled))
         return Tables._of_priors(self.uses, priors).with_drift(self.drift)
@@ -356,8 +355,6 @@ class Tables:
         return OwnTable(loose, log_q, predictive), float(predictive + held @ logs + weight @ spread)
 
 
-def _flat(tables: list[Floats], frequencies: list[Floats]) -> Floats:
-    """The tables as cells, with the rows for blank parents and the cell for blank nodes."""
-    # Where a parent is blank, its targets move the node too, so the mixed rows must teach that.
-    extra = [_BLANK_PARENT_ROWS * (one + 0.5) / (one + 0.5).sum() for one in frequencies]
-    return np.concatenate([*map(np.append, tables, extra), [1.0]])
+def _flat(tables: list[Floats]) -> Floats:
+    """The tables as cells, and then the cell for blanks."""
+    return np.concatenate([*tables, [1.0]], axis=None)

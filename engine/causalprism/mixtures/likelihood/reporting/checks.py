@@ -103,10 +103,7 @@ def _states(answer: Answer, tables: Tables) -> Check:
 def _settings(answer: Answer, tables: Tables) -> Check:
     cells, sample = tables.cells, answer.fit.sample
     priors = map(answer.baseline.prior, cells.shapes)
-    by_row = [
-        np.append(~one.seen[used].any(axis=1), False)
-        for one, used in zip(priors, cells.used, strict=True)
-    ]
+    by_row = [~one.seen[used].any(axis=1) for one, used in zip(priors, cells.used, strict=True)]
     unseen = np.concatenate([*by_row, [False]])[cells.setting]
     if not unseen.any():
         sentence = "The baseline shows every setting of parents that the mixed rows show."

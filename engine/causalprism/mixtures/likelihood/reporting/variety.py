@@ -16,6 +16,7 @@ from causalprism.mixtures.likelihood.mechanisms.family import (
     EMPTY,
     LARGE_DRIFT,
     Changes,
+    hard_part,
     is_soft,
 )
 from causalprism.mixtures.likelihood.reporting.sizes import Sizes, genes_of
@@ -61,8 +62,8 @@ class Variety:
         ):
             return "drift"
         is_tiny = fit.weights[place] * fit.sample.total < _FEWEST_ROWS
-        if is_tiny and len(fit.targets[place]) <= 2 and baseline.sample is not None:
-            return "unsure"  # it rests on how rare the prior thinks a state that is never seen
+        if is_tiny and self._rests_on_the_prior(fit.targets[place]):
+            return "unsure"
         if not (is_soft(fit.targets[place]) or baseline.is_repaired):
             return "target"  # tables that needed no repair fit the baseline
         return self.compared(fit.targets[place], fit.weights[place], fit.sample.total)
@@ -89,6 +90,13 @@ class Variety:
         if share <= usual * _ENRICHED ** (1 + 3 * self.drift * is_soft(target)):
             return "variety" if loss(0) > _SURELY or share <= usual else "unsure"
         return "target" if evidence > least else "unsure"
+
+    def _rests_on_the_prior(self, target: Changes) -> bool:
+        """Whether a few rows could show it only through states that the baseline hardly has."""
+        if (sample := self._baseline.sample) is None:
+            return False
+        seen = (sample.counts @ (sample.columns[c.node] == c.start[0]) for c in hard_part(target))
+        return len(target) <= 2 or any(rows < _FEWEST_ROWS for rows in seen)
 
     def _is_mostly_drift(self) -> bool:
         """Whether the heaviest target changes many nodes, all faintly, as another batch would."""

@@ -56,7 +56,7 @@ def _doubted(
 ) -> Iterator[Edge]:
     """The given edges that would need fewer soft changes if turned. They still stay as given."""
     prices = baseline.prices(fit.sample.total)
-    changed = [{change.node for change in target if change.how} for target in fit.targets]
+    changed = [by_node(target).keys() for target in fit.targets if is_soft(target)]
     given = ((parent, node) for node, own in enumerate(structure.given) for parent in own)
     suspects = (
         edge
