@@ -53,7 +53,10 @@ class Prior:
         They are those of a node that is nearly a function of its parents, and those with a
         parent in a state that the baseline never showed.
         """
-        is_open = np.full(len(rows), self.uniform_strength <= _NEARLY_DETERMINED)
+        # A few rare states also weaken a uniform prior, and leaning on the frequencies mends that.
+        strength, power = self.leaning or (self.uniform_strength, 0)
+        strength = self.uniform_strength if power else strength
+        is_open = np.full(len(rows), strength <= _NEARLY_DETERMINED)
         for never, codes in zip(self.never_shown, _settings(rows, self.parent_sizes), strict=True):
             is_open |= never[codes]
         return np.asarray(is_open & ~self.seen[rows].any(axis=1))
