@@ -52,11 +52,6 @@ class Sample:
         column = self.columns[variable]
         return np.isnan(column) if column.dtype.kind == "f" else column == MISSING
 
-    @cached_property
-    def blanks(self) -> Floats:
-        """For each variable, how many observations lack it."""
-        return np.array([self.counts[self.is_blank(at)].sum() for at in range(len(self.columns))])
-
     def spans(self, width: int) -> Iterator[slice]:
         return spans(len(self), width)
 

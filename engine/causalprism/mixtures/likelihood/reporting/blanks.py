@@ -4,8 +4,6 @@ The fit takes a blank to say nothing. But where a changed node is blank more or 
 the baseline, the cause may be the change or the handling of one sample, and the rows cannot tell.
 """
 
-from collections.abc import Iterator
-
 import numpy as np
 from scipy.special import expit, logit
 
@@ -20,34 +18,38 @@ _UNUSUAL = 3.0
 _STEPS = 40
 
 
-def weights_by_blanks(fit: Fit, baseline: Sample) -> Iterator[tuple[int, Floats]]:
-    """Each changed node with an unusual share of blanks, and the weights that would explain it."""
-    samples = fit.sample, baseline
-    if not any(sample.blanks.any() for sample in samples):
-        return
-    shares = np.array([(one.blanks + 0.5) / (one.total + 1) for one in samples])
+def weights_by_blanks(fit: Fit, baseline: Sample) -> tuple[tuple[int, ...], Floats]:
+    """The changed nodes with an unusual share of blanks, and the weights that would explain it."""
+    samples, changed = (fit.sample, baseline), [by_node(target) for target in fit.targets]
+    nodes = sorted(set[int]().union(*changed))
+    if not any(sample.is_blank(node).any() for sample in samples for node in nodes):
+        return (), fit.weights
+    shares = np.array([_blank_shares(sample) for sample in samples])
     variances = (1 / (shares * (1 - shares) * [[one.total] for one in samples])).sum(axis=0)
     excess = logit(shares[0]) - logit(shares[1])
-    changed = [by_node(target) for target in fit.targets]
     # What the unchanged columns show comes from the handling.
-    others = np.delete(excess, list(set().union(*changed)))
-    usual = np.median(others) if len(others) else 0.0
+    usual = np.median(np.delete(excess, nodes)) if len(excess) > len(nodes) else 0.0
     is_unusual = (excess - usual) ** 2 > _UNUSUAL**2 * variances.clip(max=0.5)
-    for node in np.flatnonzero(is_unusual).tolist():
-        if (changes := np.array([node in own for own in changed])).any():
-            untouched = expit(logit(shares[1, node]) + usual)
-            yield node, _weights(fit, fit.sample.is_blank(node), changes, untouched)
+    if not (nodes := [node for node in nodes if is_unusual[node]]):
+        return (), fit.weights
+    is_blank = np.array([fit.sample.is_blank(node) for node in nodes])
+    changes = np.array([[node in own for node in nodes] for own in changed])
+    return tuple(nodes), _weights(fit, is_blank, changes, expit(logit(shares[1, nodes]) + usual))
 
 
-def _weights(fit: Fit, is_blank: Booleans, changes: Booleans, untouched: float) -> Floats:
-    """By EM, with each target that ``changes`` the node having a share of blanks of its own."""
-    counts, weights = fit.sample.counts, fit.weights
-    chances = np.where(changes, 0.5, untouched)[:, None]
+def _blank_shares(sample: Sample) -> Floats:
+    blanks = [sample.counts[sample.is_blank(at)].sum() for at in range(len(sample.columns))]
+    return (np.array(blanks) + 0.5) / (sample.total + 1)
+
+
+def _weights(fit: Fit, is_blank: Booleans, changes: Booleans, untouched: Floats) -> Floats:
+    """By EM, with a target having shares of blanks of its own in the nodes that it ``changes``."""
+    counts, held, blanks = fit.sample.counts, fit.held, is_blank.astype(float)
     for _ in range(_STEPS):
         pulse()
-        held = fit.ratios * (weights[:, None] * np.where(is_blank, chances, 1 - chances))
+        rows = held.sum(axis=1, keepdims=True)
+        chances = np.where(changes, (held @ blanks.T + 0.5) / (rows + 1), untouched)
+        logs = logit(chances) @ blanks + np.log1p(-chances).sum(axis=1, keepdims=True)
+        held = fit.ratios * rows * np.exp(logs - logs.max(axis=0))
         held *= counts / (held.sum(axis=0) + 1e-300)
-        weights = held.sum(axis=1) / fit.sample.total
-        own = (held @ is_blank + 0.5) / (held.sum(axis=1) + 1)
-        chances = np.where(changes, own, untouched)[:, None]
-    return weights
+    return np.asarray(held.sum(axis=1) / fit.sample.total)

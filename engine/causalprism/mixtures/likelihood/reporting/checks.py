@@ -146,9 +146,10 @@ def _zeros(tables: Tables) -> Check:
 
 def _blanks(answer: Answer, rivals: Sequence[Rival]) -> Iterator[Check]:
     nodes = [
-        answer.baseline.variables[rival.node].name
+        answer.baseline.variables[node].name
         for rival in rivals
-        if rival.node is not None and np.ptp(rival.weights - answer.fit.weights) > _NOTABLE_SHARE
+        for node in rival.nodes
+        if np.abs(rival.weights - answer.fit.weights).sum() > _NOTABLE_SHARE
     ]
     if nodes:
         sentence = (

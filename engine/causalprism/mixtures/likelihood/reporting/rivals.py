@@ -30,7 +30,8 @@ class Rival(NamedTuple):
     ]
     target: int | None = None
     """The place of the target whose share is in doubt."""
-    node: int | None = None
+    nodes: tuple[int, ...] = ()
+    """The nodes whose blanks it rests on."""
 
 
 def rivals(answer: Answer) -> list[Rival]:
@@ -70,8 +71,8 @@ def _beyond_the_baseline(answer: Answer) -> Iterator[Rival]:
 
 def _telling_blanks(answer: Answer) -> Iterator[Rival]:
     if (baseline := answer.baseline.sample) is not None:
-        for node, weights in weights_by_blanks(answer.fit, baseline):
-            yield Rival(weights, "blanks", node=node)
+        nodes, weights = weights_by_blanks(answer.fit, baseline)
+        yield Rival(weights, "blanks", nodes=nodes)
 
 
 def _near_miss(fit: Fit, other: NearMiss) -> Rival:
