@@ -140,8 +140,9 @@ class TestTheRealScreen:
         ]
         assert roc_auc_score(mixed.gene == "NT", untouched) >= 0.88  # one split of many
 
-    def test_one_batch_against_another_gives_nothing(self, cells):
-        third, second = (
-            cells.query(f"gene == 'NT' and rep == 'rep_{n}'").drop(columns=LABELS) for n in (3, 2)
+    @pytest.mark.parametrize("batches", [(3, 2), (1, 2), (3, 1)])
+    def test_one_batch_against_another_gives_nothing(self, cells, batches):
+        mixed, baseline = (
+            cells.query(f"gene == 'NT' and rep == 'rep_{n}'").drop(columns=LABELS) for n in batches
         )
-        assert cp.disentangle(None, third, baseline=second).mixture.targets == ({},)
+        assert cp.disentangle(None, mixed, baseline=baseline).mixture.targets == ({},)

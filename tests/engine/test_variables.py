@@ -219,3 +219,16 @@ def test_rounded_numbers_are_measurements_beside_other_measurements():
     assert two_tables(mixed | {"y": rare}, usual | {"y": rare}).variables[3].kind == "measurement"
     del mixed["x"]
     assert {one.kind for one in two_tables(mixed, usual).variables} == {"category"}
+
+
+def test_a_few_stray_codes_do_not_make_numbered_states_counts():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.integers(0, 3, (2000, 12))).add_prefix("V")
+    table = table.mask(rng.random(table.shape) < 0.001, 9)
+    assert set(kinds(halves(None, table)).values()) == {"category"}
+
+
+def test_a_small_table_of_mostly_rare_genes_is_counts():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.poisson([8] * 10 + [0.1] * 30, (200, 40))).add_prefix("G")
+    assert set(kinds(halves(None, table)).values()) == {"count"}

@@ -39,7 +39,7 @@ def weights_by_blanks(fit: Fit, baseline: Sample) -> tuple[tuple[int, ...], Floa
 
 def _blank_shares(sample: Sample) -> Floats:
     blanks = [sample.counts[sample.is_blank(at)].sum() for at in range(len(sample.columns))]
-    return (np.array(blanks) + 0.5) / (sample.total + 1)
+    return np.add(blanks, 0.5) / (sample.total + 1)
 
 
 def _weights(fit: Fit, is_blank: Booleans, changes: Booleans, untouched: Floats) -> Floats:

@@ -1,0 +1,101 @@
+"""Flaws that could pass for an intervention, or hide one, and how the result allows for them."""
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+from benchmarks import flaws, worlds
+
+import causalprism as cp
+from chains import CHAIN, chain, check, nodes, solved
+
+
+def results(draw, flaw, targets, count):
+    for seed in range(count):
+        rng = np.random.default_rng([903, seed])
+        truth = flaw(draw(rng, targets), rng)
+        yield truth, cp.disentangle(truth.graph, truth.mixed, baseline=truth.baseline)
+
+
+def test_drift_that_moves_every_column_is_not_named_in_the_targets():
+    scores = [
+        worlds.node_scores(truth.weights, result.mixture)
+        for truth, result in results(flaws.measured_truth, flaws.drift(0.15), 3, 6)
+    ]
+    assert np.mean(scores, axis=0)[:2].min() >= 0.85
+
+
+@pytest.mark.parametrize(
+    ("draw", "flaw"),
+    [
+        pytest.param(flaws.measured_truth, flaws.drift(0.1), id="drift"),
+        *(
+            pytest.param(flaws.categorical_truth, flaws.OF_CATEGORIES[name], id=name)
+            for name in ("rare states", "one state mostly blank")
+        ),
+    ],
+)
+def test_a_flaw_alone_is_seldom_an_intervention(draw, flaw):
+    assert sum(any(result.mixture.targets) for _, result in results(draw, flaw, 0, 10)) <= 1
+
+
+def test_a_node_that_ignores_its_added_parent_is_no_second_hit():
+    def table(seed, share):
+        # A hidden cause links A and B, so the hit on A leaves B where it was.
+        hidden, a, b, c = np.random.default_rng(seed).normal(size=(4, 4000))
+        a = hidden + a + 3 * (np.arange(4000) < 4000 * share)
+        return pd.DataFrame({"A": a, "B": 0.7 * hidden + b, "C": b + 0.7 * hidden + a + c})
+
+    graph = nx.DiGraph([("A", "C"), ("B", "C")])
+    result = cp.disentangle(graph, table(1, 0.4), baseline=table(2, 0))
+    assert nodes(result) == [(), ("A",)]
+
+
+class TestBlanksThatAChangeCauses:
+    def test_the_interval_holds_the_true_share(self):
+        result = solved(
+            share=0.4, through=lambda table: table.assign(Mek=table.Mek[table.Mek > -3])
+        )
+        assert nodes(result) == [(), ("Mek",)]
+        assert result.hit_interval[0] < 0.4 < result.hit_interval[1]
+        assert "Mek is blank" in check(result, "Blanks").sentence
+
+    def test_more_blanks_in_every_column_raise_no_doubt(self):
+        mixed = chain(2000, 1, share=0.4)
+        rng, baseline = np.random.default_rng(0), chain(2000, 2)
+        mixed, baseline = (
+            table.mask(rng.random(table.shape) < share)
+            for table, share in ((mixed, 0.2), (baseline, 0.05))
+        )
+        result = cp.disentangle(CHAIN, mixed, baseline=baseline)
+        assert all(one.passed for one in result.checks)
+        assert np.ptp(result.hit_interval) < 0.1
+
+
+class TestAGivenEdge:
+    def test_that_points_the_wrong_way_is_doubted_and_kept(self):
+        graph = nx.DiGraph([("Mek", "Raf"), ("Mek", "Erk")])
+        result = solved(graph, share=0.4)
+        assert set(result.graph.edges) == set(graph.edges)
+        assert any("direction of your edge Mek → Raf" in one for one in result.remarks())
+
+    def test_whose_ends_were_both_hit_is_not(self):
+        result = solved(share=0.4, off_target=0.4, shift=3)
+        assert set(result.changes().node) == {"Mek", "Erk"}
+        assert not result.remarks()
+
+
+class TestABatchOfCells:
+    @staticmethod
+    def cells(seed, factors):
+        rng = np.random.default_rng(seed)
+        depth = rng.lognormal(0, 0.3, (600, 1))
+        counts = rng.poisson(depth * factors * rng.gamma(5, 1, (600, 200)))
+        return pd.DataFrame(counts).add_prefix("G").assign(umis=(5000 * depth).astype(int))
+
+    @pytest.mark.parametrize(("own", "expected"), [(1, []), (0.1, ["G199"])])
+    def test_is_drift_unless_a_gene_is_knocked_down(self, own, expected):
+        factors = np.concatenate([np.tile([0.65, 1.5], 13), np.ones(173), [own]])
+        result = cp.disentangle(None, self.cells(1, factors), baseline=self.cells(2, 1))
+        assert list(result.changes().node) == expected
+        assert check(result, "Drift").passed == bool(expected)
