@@ -291,6 +291,6 @@ def test_amounts_that_come_together_are_named():
     series, random = table_of(diaries.larger_meal), np.random.default_rng(0)
     fed = {name: (series["carbs"] > 0) * random.uniform(5, 30, 1440) for name in ("fat", "fibre")}
     assert "carbs per unit, fat per unit and fibre per unit nearly always come" in " ".join(
-        cp.impacts(series.assign(**fed)).remarks()
+        cp.impacts(series.assign(**fed)).warnings()
     )
     assert "come together" not in " ".join(cp.impacts(series).remarks())

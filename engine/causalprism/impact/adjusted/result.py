@@ -140,12 +140,14 @@ def solve_adjusted(
         times_used=int(measured.max()),
         adjustments=remarks.adjustments(series, plan, outcomes, events),
         placebo=remarks.placebo(series, plan, outcomes, events),
-        doubts=remarks.doubts(series, plan, outcomes, events),
+        doubts=(
+            *remarks.doubts(series, plan, outcomes, events),
+            *remarks.on_companions(plan, events),
+        ),
         read_as=(
             *series.notes,
             f"{measured.max():,} of {plural(len(series.timeline), 'time')} are used.",
             *remarks.on_codes(codes, [name for name in as_amounts if name not in codes]),
-            *remarks.on_companions(plan, events),
             *reference_notes(series.variables),
         ),
         options=series.options | ({} if with_factors else {"Common factors": "ignored"}),
