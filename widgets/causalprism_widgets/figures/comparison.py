@@ -105,9 +105,14 @@ def distributions(table: pd.DataFrame) -> Figure:
     )
     ticks = ("<br>".join(map(label, row)) if is_short else "" for row in table.index)
     title = f"values of {label(', '.join(nodes), 50)}" if is_short else "settings (hover to read)"
+    # Left to find its own margins, plotly would draw the figure three times.
+    lines = len(nodes) if is_short else 0
     return figure(
         traces,
-        xaxis=category_axis(ticks, title={"text": title}, fixedrange=True, tickangle=0),
+        margin={"l": 62, "r": 8, "t": 30, "b": 36 + 16 * lines, "autoexpand": False},
+        xaxis=category_axis(
+            ticks, title={"text": title, "standoff": 12}, fixedrange=True, tickangle=0
+        ),
         yaxis={
             "title": {"text": "probability"},
             "rangemode": "tozero",

@@ -29,15 +29,16 @@ _TILT = math.radians(20)
 Projection = Callable[[Floats], Floats]
 
 
-def lemma(lift: Lift, *, turn: float = 30) -> Figure:
+def lemma(lift: Lift, *, turn: float = 30, legend: bool = True) -> Figure:
     """A plane for two states, 3-D for three, and each coordinate along the line for more.
 
     The 3-D view is turned by ``turn`` degrees. It is projected here, so it needs no WebGL.
+    ``legend=False`` is for a page with its own key to the line and the points.
     """
     states = len(lift.x)
     if states == 2:
-        return _plane(lift)
-    return _space(lift, math.radians(turn)) if states == 3 else _coordinates(lift)
+        return _plane(lift, legend)
+    return _space(lift, math.radians(turn), legend) if states == 3 else _coordinates(lift)
 
 
 def _unknown(lift: Lift, code: int) -> str:
@@ -78,7 +79,7 @@ def _line_and_points(lift: Lift, project: Projection, forth: float) -> list[Trac
     return [*traces, at(lift.x[None], "markers", **answer)]
 
 
-def _plane(lift: Lift) -> Figure:
+def _plane(lift: Lift, legend: bool) -> Figure:
     low, high = -0.37 * _reach(lift), 1.3 * _reach(lift)
     region = scatter(
         [0, high, high, 0], [0, 0, high, high], "none", fill="toself", fillcolor=_REGION
@@ -99,11 +100,12 @@ def _plane(lift: Lift) -> Figure:
         xaxis=x_axis,
         yaxis=y_axis,
         legend=WIDE_LEGEND,
-        margin={"l": 54, "r": 8, "t": 2, "b": 40},
+        showlegend=legend,
+        margin={"l": 54, "r": 8, "t": 4, "b": 40, "autoexpand": legend},
     )
 
 
-def _space(lift: Lift, turn: float) -> Figure:
+def _space(lift: Lift, turn: float, legend: bool) -> Figure:
     right = [-math.sin(turn), math.cos(turn), 0]
     up = [-math.cos(turn) * math.sin(_TILT), -math.sin(turn) * math.sin(_TILT), math.cos(_TILT)]
     camera = np.array([right, up]).T / _reach(lift)
@@ -130,7 +132,9 @@ def _space(lift: Lift, turn: float) -> Figure:
         [*traces, *_line_and_points(lift, project, 1.15)],
         xaxis={**HIDDEN_AXIS, "range": [-1.55, 1.55]},
         yaxis={**HIDDEN_AXIS, "range": [-0.8, 1.55]},
-        margin={"l": 4, "r": 4, "t": 26, "b": 4},
+        legend=WIDE_LEGEND,
+        showlegend=legend,
+        margin={"l": 4, "r": 4, "t": 4, "b": 4, "autoexpand": legend},
     )
 
 

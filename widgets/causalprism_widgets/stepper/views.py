@@ -113,7 +113,7 @@ class StepViews:
             "derivations": list(lines.values()),
             "chips": {n: state for n, state in setting.items() if n in chips},
             "first_target": lift.position - 1 if lift.position > 3 else 0,
-            "lemma": None if is_hidden else geometry.lemma(lift, turn=turn),
+            "lemma": None if is_hidden else geometry.lemma(lift, turn=turn, legend=False),
             "turn": turn,
         }
 

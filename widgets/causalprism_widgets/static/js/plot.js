@@ -11,6 +11,10 @@ const THEMED = { white: "--card", "#1b2233": "--ink", "#5b6579": "--muted", "#e1
 // A figure with more JSON than this takes longer than a frame, so its text is painted first.
 const MOST_QUICK_LETTERS = 10_000;
 
+let comingLull = null;
+/** Figures that wait for this one are drawn together, with no frame between them. */
+const sharedLull = () => (comingLull ??= lull().finally(() => (comingLull = null)));
+
 class Plot extends HTMLElement {
   static observedAttributes = ["data-figure"];
   #sizes = new ResizeObserver(() => this.#schedule());
@@ -42,8 +46,9 @@ class Plot extends HTMLElement {
     this.#waiting = true;
     this.setAttribute("aria-busy", "true");
     await window.causalprismPlotly?.promise;
-    if (this.dataset.figure.length > MOST_QUICK_LETTERS && !document.hidden) await new Promise(requestAnimationFrame);
-    await lull();
+    const isQuick = this.dataset.figure.length <= MOST_QUICK_LETTERS;
+    if (!isQuick && !document.hidden) await new Promise(requestAnimationFrame);
+    await (isQuick && this.#drawn ? sharedLull() : lull());
     if (document.getElementsByTagName("cp-plot").length > MOST_PLOTS_AT_ONCE) {
       this.removeAttribute("aria-busy"); // it may never be needed
       await this.#isNeeded();
