@@ -24,11 +24,12 @@ _MISFITS = """() => {
     && (/auto|scroll/.test(getComputedStyle(one).overflowX) || scrolls(one.parentElement));
   const parts = ".cp-card, cp-plot, .cp-button, .cp-field, .cp-switch, .cp-table, .cp-matrix";
   return [...document.querySelectorAll(parts)].filter((one) => {
-    const { left, right, width } = one.getBoundingClientRect();
+    const { left, right, width, height } = one.getBoundingClientRect();
     const card = one.parentElement.closest(".cp-card")?.getBoundingClientRect();
     const isOut = left < (card?.left ?? 0) - 1 || right > (card?.right ?? innerWidth) + 1;
     const isCut = isOut && (one.matches(".cp-matrix") || !scrolls(one.parentElement));
-    return one.checkVisibility() && (isCut || (one.matches("cp-plot") && width < 140));
+    const isMisshapen = one.matches("cp-plot") && (width < 140 || height > 3 * width);
+    return one.checkVisibility() && (isCut || isMisshapen);
   }).map((one) => one.outerHTML.slice(0, 120))
     .concat(document.documentElement.scrollWidth > innerWidth ? ["the page"] : []);
 }"""
@@ -131,7 +132,7 @@ class Visit:
         self.page.wait_for_function(idle, timeout=PATIENCE_MS)
 
     def check_widths(self, *widths):
-        """At each width of the window, nothing is cut off, and no figure is squeezed."""
+        """At each width of the window, nothing is cut off, and no figure is misshapen."""
         for width in widths:
             self.page.set_viewport_size({"width": width, "height": 768})
             self.page.evaluate("new Promise(requestAnimationFrame)")

@@ -175,6 +175,11 @@ def test_the_workbench_works_in_jupyterlab(visit, binder):
     page.get_by_text("(ipykernel) | Idle").wait_for(timeout=PATIENCE_MS)
     page.locator(".jp-Notebook .cm-content").first.click()
     page.keyboard.press("Control+Enter")
+    # Running the cell again removes the panel that has just asked for plotly.js.
+    page.locator(".cp-stepper").wait_for(timeout=PATIENCE_MS)
+    first_run = page.locator(".cp-stepper").element_handle()
+    page.keyboard.press("Control+Enter")
+    first_run.wait_for_element_state("hidden")
     takes_clicks = "document.querySelector('.cp:not([inert])') && ['Plotly' in window]"
     assert page.wait_for_function(takes_clicks, timeout=PATIENCE_MS).json_value() == [True]
     visit.wait_for(".cp-narration")

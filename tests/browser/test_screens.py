@@ -33,6 +33,11 @@ def test_every_tab_and_handout_fits_every_width(app, tmp_path):
         "!document.fullscreenElement && !document.querySelector('.cp-stepper[popover]')"
     )
 
+    app.example(cp.example("knock-out").title)
+    for name in ("Sampled", "Last"):  # a long table of false targets
+        app.press(name)
+    app.wait_for(".cp-answer small").check_widths(*WIDTHS)
+
     for name, ready in [("Time series", ".cp-series cp-plot"), ("Study", ".cp-planner")]:
         app.press(name)
         app.wait_for(ready).check_widths(*WIDTHS)

@@ -2,7 +2,6 @@
 
 // A server closes the socket, without a word, on a message above its limit of 10 MB by default.
 const PIECE_BYTES = 4 * 2 ** 20;
-const ASK_AGAIN_MS = 2000;
 
 /** Send `files` in pieces, and then ask for the action, which gets each under its key. */
 async function upload(channel, files, message, limit) {
@@ -40,14 +39,19 @@ function download(name, bytes) {
 }
 
 /** Resolves once plotly.js has started. Unless the page has brought it, one panel fetches it for all. */
-function needPlotly(channel) {
+function needPlotly(channel, signal) {
   if (window.Plotly && "voila" in document.body.dataset) return Promise.resolve();
   const shared = (window.causalprismPlotly ??= Promise.withResolvers());
-  // A later panel asks again, since the first may have been removed, or have no kernel.
-  if (!shared.script && !(performance.now() < shared.askedAt + ASK_AGAIN_MS)) {
-    shared.askedAt = performance.now();
+  const ask = () => {
+    // No answer comes to a panel that has been removed, or whose kernel has gone.
+    const isAwaited = shared.asked && !shared.asked.signal.aborted && Date.now() < shared.asked.until;
+    if (shared.script || signal.aborted) return;
+    // The panel that asks does not look again, so a dead one cannot keep the turn.
+    if (isAwaited) return setTimeout(ask, 200);
+    shared.asked = { signal, until: Date.now() + PATIENCE_MS };
     channel.send({ plotly: true }, [], { quietly: true }).then((zipped) => (shared.script ??= runZipped(zipped).finally(shared.resolve)));
-  }
+  };
+  ask();
   return shared.promise;
 }
 

@@ -92,7 +92,7 @@ function render({ model, el }) {
   if ("voila" in document.body.dataset) watchConnection(model.widget_manager.kernel, model.get("relaunch"));
   // Starting plotly.js holds the page up, so a panel is greyed out and takes no click until then.
   el.inert = true;
-  needPlotly(channel).then(() => (el.inert = false));
+  needPlotly(channel, stop.signal).then(() => (el.inert = false));
   paint();
   if (model.get("notice").kind === "error") showNotice(model.get("notice"));
   return () => {
