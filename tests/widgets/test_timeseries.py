@@ -406,3 +406,11 @@ def test_the_papers_steps_say_so_when_they_mislead():
     for story, misleads in [(cp.Story(), False), (cp.Story(dose_when_high=True), True)]:
         stepper = ImpactStepper(story, effect="glucose", step=-1)
         assert ("take your answer from Responses" in text(stepper)) == misleads
+
+
+def test_the_right_side_is_not_called_the_shift_that_the_step_before_shows():
+    averages, system = (ImpactStepper(EXACT, effect="glucose", step=step) for step in (1, 2))
+    equations = system.views.equations
+    assert not np.allclose(equations.right_side, equations.shifts)
+    assert "Shift" in text(averages)
+    assert "its apparent impact B, the shift scaled to one event" in text(system)
