@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
 
@@ -39,8 +39,8 @@ class Mechanisms:
         return next((one for one in self.families if isinstance(one, Tables)), None)
 
     @cached_property
-    def curves(self) -> list[Curve]:
-        return [c for one in self.families if isinstance(one, Curves) for c in one.curves.values()]
+    def curves(self) -> Mapping[int, Curve]:
+        return next((one.curves for one in self.families if isinstance(one, Curves)), {})
 
     @property
     def are_fixed(self) -> bool:

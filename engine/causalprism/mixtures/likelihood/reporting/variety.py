@@ -58,7 +58,7 @@ class Variety:
         least = BEYOND_DRIFT * self.drift / LARGE_DRIFT * baseline.has_kinds
         is_near = all(size.distance < least for size in self._sizes[place].values())
         if is_near and all(
-            c.distance(fit.held[place]) < BEYOND_DRIFT for c in fit.mechanisms.curves
+            c.distance(fit.held[place]) < BEYOND_DRIFT for c in fit.mechanisms.curves.values()
         ):
             return "drift"
         is_tiny = fit.weights[place] * fit.sample.total < _FEWEST_ROWS

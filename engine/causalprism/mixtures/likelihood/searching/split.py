@@ -1,42 +1,62 @@
-"""Splitting a target in which a strong change to a few rows passes for a faint change to all.
+"""Splitting a target in which a change to some of the rows passes for a vaguer change to all.
 
 An off-target hit looks like that. No new target gains much until the change has been refitted.
 """
 
+import heapq
+
 import numpy as np
 
 from causalprism.mixtures.likelihood.fit import Fit, bounded_exp
-from causalprism.mixtures.likelihood.mechanisms.family import Change, is_soft
+from causalprism.mixtures.likelihood.mechanisms.family import Change, Changes, is_soft
 from causalprism.mixtures.likelihood.objective import Prices
+from causalprism.mixtures.likelihood.searching.revise import revised
 
 _UNEVEN = 2.0
 """In standard errors."""
 _FAINT = 0.5
-"""In nats a row. The beam search splits off stronger changes."""
+"""In nats a row. The beam search splits off stronger changes, unless they are wide."""
+_WIDE = 1.05
 _KEEPING = 0.3
+_MOST_TRIALS = 3
 
 
 def split(fit: Fit, prices: Prices) -> Fit:
-    """With the most uneven faint change left to a part of its target's rows, if that pays."""
-    scores = {
-        (place, change): _unevenness(fit, place, change)
+    """With faint or wide changes left to a part of their target's rows, wherever that pays."""
+    hopes = {
+        (target, change): _hope(fit, place, change, prices)
         for place, target in enumerate(fit.targets)
         for change in sorted(target)
         if change.how and is_soft(target - {change}) and target - {change} not in fit.targets
     }
-    if not scores or max(scores.values()) < _UNEVEN:
-        return fit
-    place, change = max(scores, key=scores.__getitem__)
+    for target, change in heapq.nlargest(_MOST_TRIALS, hopes, hopes.__getitem__):
+        if hopes[target, change] > _UNEVEN and target in fit.targets:
+            fit = max(fit, _parted(fit, target, change, prices), key=prices.merit)
+    return fit
+
+
+def _parted(fit: Fit, target: Changes, change: Change, prices: Prices) -> Fit:
+    place = fit.targets.index(target)
     logs = fit.mechanisms.family_of(change).log_ratio([change], fit.sample.everything)
-    order = np.argsort(logs)
-    rest = order[fit.held[place, order].cumsum() < (1 - _KEEPING) * fit.held[place].sum()]
-    held = np.vstack([fit.held, np.zeros(len(logs))])
-    held[-1, rest], held[place, rest] = held[place, rest], 0
-    targets = [*fit.targets, fit.targets[place] - {change}]
+    keeps = logs > 0
+    if np.average(logs, weights=fit.held[place]) < _FAINT:
+        order = np.argsort(-logs)
+        keeps[order] = fit.held[place, order].cumsum() < _KEEPING * fit.held[place].sum()
+    held = np.vstack([fit.held, fit.held[place] * ~keeps])
+    held[place] *= keeps
+    targets = [*fit.targets, target - {change}]
     weights = dict(zip(targets, held.sum(axis=1) / fit.sample.total, strict=True))
-    trial = Fit.of(fit.mechanisms.refitted(held, targets), weights)
-    trial = trial.settled(goal=prices.merit(fit) + prices.total(trial.targets))
-    return max(fit, trial, key=prices.merit)
+    trial = revised(Fit.of(fit.mechanisms.refitted(held, targets), weights).swept(), prices)
+    return trial.settled(goal=prices.merit(fit) + prices.total(trial.targets))
+
+
+def _hope(fit: Fit, place: int, change: Change, prices: Prices) -> float:
+    """In standard errors, the sign that some of the target's rows lack ``change``."""
+    curve = fit.mechanisms.curves.get(change.node)
+    if curve is None or prices.has_kinds:  # each kind of row widens every change
+        return _unevenness(fit, place, change)
+    widening = np.log(curve.numbers_of(change).s / _WIDE) * np.sqrt(2 * fit.held[place].sum())
+    return max(float(widening), _unevenness(fit, place, change))
 
 
 def _unevenness(fit: Fit, place: int, change: Change) -> float:
