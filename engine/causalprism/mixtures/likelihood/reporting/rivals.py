@@ -19,6 +19,7 @@ from causalprism.mixtures.likelihood.weights import Quadratic
 _LIGHT_LEVEL = 0.01
 _HIDDEN_ROWS = 10
 """A target can go unseen if it would hold no more than this many of the baseline's rows."""
+_WIDER = (2.0, 1.4)
 _SIGNIFICANT = 1.92
 """Half the 95% point of χ² with one degree of freedom."""
 
@@ -131,18 +132,29 @@ def _trade_offs(fit: Fit) -> Iterator[Rival]:
             )
         else:
             hit = min(fit.weights[place] / together, 1 - 1e-9)
-            is_set = np.arange(usual.shape[1]) == change.start[0]
-            as_set = usual * (1 - hit) + hit * is_set * usual.sum(axis=1, keepdims=True)
-            loss = dirichlet.log_predictive(as_set, tally) - dirichlet.log_predictive(
-                dirichlet.tilted(usual, tally), tally
-            )
-            if loss > _SIGNIFICANT:
+            if not (widest := _widest_tilt(usual, tally, int(change.start[0]), hit)):
                 continue
+            together *= widest
         yield Rival(
             fit.weights + (own - untouched) * (together - fit.weights[place]),
             "weaker change",
             place,
         )
+
+
+def _widest_tilt(usual: Floats, tally: Floats, state: int, hit: float) -> float | None:
+    """The largest share in which a tilt does as well as setting ``state`` in the share ``hit``."""
+    totals = usual.sum(axis=1, keepdims=True)
+    as_set = usual * (1 - hit) + hit * totals * (np.arange(usual.shape[1]) == state)
+    bar = dirichlet.log_predictive(as_set, tally) - _SIGNIFICANT
+    expected = usual / totals * tally.sum(axis=1, keepdims=True)
+    for share in (1.0, *(hit * times for times in _WIDER if hit * times < 1)):
+        changed = tally - (1 - share) * expected
+        if changed.sum(axis=0).min() >= 0:
+            as_tilted = usual * (1 - share) + share * dirichlet.tilted(usual, changed)
+            if dirichlet.log_predictive(as_tilted, tally) > bar:
+                return share
+    return None
 
 
 def _escapers(fit: Fit, model: Quadratic) -> Iterator[Rival]:
