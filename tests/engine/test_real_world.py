@@ -46,6 +46,15 @@ class TestMeasurements:
         expected = {(): 0.4, ("Mek",): 0.4, ("Mek", "Erk"): 0.2}
         assert found == pytest.approx({frozenset(k): v for k, v in expected.items()}, abs=0.03)
 
+    def test_rows_that_escape_an_off_target_do_not_hide_in_a_wider_change(self):
+        apart = 0
+        for seed in range(8):
+            mixed, baseline = chain(3000, seed, share=0.33, off_target=0.25), chain(3000, 99 - seed)
+            mixed.loc[:749, "Erk"] -= 0.5  # so that the off-target moves it by 2.5
+            found = worlds.by_nodes(cp.disentangle(CHAIN, mixed, baseline=baseline).mixture)
+            apart += found.get(frozenset(["Mek"])) == pytest.approx(0.08, abs=0.04)
+        assert apart >= 7
+
     def test_the_stronger_change_leads(self):
         result = solved(share=0.4, shift=-1.5, off_target=0.4)
         assert list(result.changes().node) == ["Erk", "Mek"]

@@ -10,6 +10,7 @@ from statsmodels.stats.multitest import multipletests
 
 import causalprism as cp
 from causalprism.cli import main
+from causalprism.mixtures.likelihood import fit_baseline
 from causalprism.teaching.screen import simulate_screen
 
 LABELS = ["guide", "gene", "rep"]
@@ -71,6 +72,17 @@ def test_a_faint_find_is_withdrawn_among_many_conditions():
     assert {"X": "on"} in alone.mixture.targets
     assert among.mixture.targets == ({},)
     assert any("hint of do(X=on)" in remark for remark in among.remarks())
+
+
+def test_a_programme_is_not_taken_for_its_genes_own_noise():
+    rng = np.random.default_rng(5)
+    rates = 30 * np.exp(np.outer(rng.normal(size=2000), np.arange(60) < 20) * 0.7)
+    table = pd.DataFrame(rng.poisson(rates * rng.gamma(20, 0.05, rates.shape))).add_prefix("G")
+    table = table.assign(umis=5000)
+    experiment = cp.match_tables(None, table[:100], table[100:], depth="umis")
+    baseline = fit_baseline(experiment.observations())
+    (genes,) = baseline.mechanisms(baseline.sample).families
+    assert genes.baseline.dispersions == pytest.approx(0.05, abs=0.02)
 
 
 def test_depth_is_no_target(screen):

@@ -16,7 +16,6 @@ from causalprism.mixtures.likelihood.mechanisms.family import (
     EMPTY,
     Changes,
     hard_part,
-    is_soft,
 )
 from causalprism.mixtures.likelihood.mechanisms.together import Mechanisms
 from causalprism.mixtures.likelihood.sample import Sample
@@ -89,7 +88,16 @@ class Fit:
 
     @cached_property
     def is_soft(self) -> bool:
-        return any(map(is_soft, self.targets))
+        return self.soft_changes > 0
+
+    @cached_property
+    def soft_changes(self) -> int:
+        return sum(bool(change.how) for change in EMPTY.union(*self.targets))
+
+    @property
+    def negligible(self) -> float:
+        """A gain that is not worth another round. Soft changes can always gain a little."""
+        return max(2.0, self.soft_changes / 3) if self.is_soft else 0.01
 
     @cached_property
     def held(self) -> Floats:
@@ -182,7 +190,7 @@ class Fit:
         """
         if self.mechanisms.are_fixed and not self.is_soft:
             return self
-        within *= 1 + sum(bool(change.how) for change in EMPTY.union(*self.targets)) / 2
+        within *= 1 + self.soft_changes / 2
         if self._left <= within:
             return self
         before, fit, rate = self, self.swept(), 0.9

@@ -30,6 +30,7 @@ _BEYOND_NOISE = 1.1
 """A programme's eigenvalue is this many times the largest that independent genes would give."""
 _MOST_LOADING = 0.8
 """A gene that comes in bursts would otherwise seem to follow its programmes without end."""
+_EM_STEPS, _LEVELLING_STEPS = 6, 2
 _TOTAL_SPREAD = 0.3
 _MOST_RESIDUAL = 5.0
 _LEAST_DISPERSION = 0.005
@@ -91,20 +92,11 @@ def fit_counts(
     precisions = means / (1 + dispersions * means)
     information = (weights * precisions).sum(axis=1, dtype=float) + 0.5
     residuals = (counts - means) / np.sqrt(means * (1 + dispersions * means) + 1e-9)
-    loadings = _programmes(residuals * np.sqrt(weights), information, sample.total)
-    loadings /= np.maximum(np.linalg.norm(loadings, axis=0) / _MOST_LOADING, 1)
-    shared = (loadings**2).sum(axis=0)[:, None]
+    rough = _programmes(residuals * np.sqrt(weights), information, sample.total)
+    shared = (_bounded(rough) ** 2).sum(axis=0)[:, None]
     dispersions = np.maximum(dispersions - shared, dispersions / 4).astype(np.float32)
-    loadings = np.vstack([np.full(len(nodes), _TOTAL_SPREAD), loadings])
-    typical = (means / (1 + dispersions * means)).mean(axis=1)
-    loadings = (eigh(loadings * typical @ loadings.T)[1].T @ loadings).astype(np.float32)
-    # With each cell's programmes fitted, the levels must again match the counts.
-    for _ in range(4):
-        pulse()
-        fitted = means * np.exp(loadings.T @ programmes_of(counts, means, dispersions, loadings))
-        given = weights / (1 + dispersions * fitted)
-        step = ((given * counts).sum(axis=1) + 0.5) / ((given * fitted).sum(axis=1) + 0.5)
-        means, slopes[0] = means * step[:, None], slopes[0] + np.log(step)
+    loadings, dispersions, steps = _refined(counts, weights, means, dispersions, rough)
+    slopes[0] += steps
     moments = (x * sample.counts) @ x.T / sample.total
     return BaselineCounts(
         design.features,
@@ -118,6 +110,38 @@ def fit_counts(
         moments,
         information,
     )
+
+
+def _refined(
+    counts: Singles, weights: Singles, means: Singles, dispersions: Singles, rough: Floats
+) -> tuple[Singles, Singles, Singles]:
+    """λ, a, and a step in each ln μ, by EM over the cells' programmes from ``rough`` loadings."""
+    steps = np.zeros(len(counts), dtype=np.float32)
+    for is_last in np.arange(_EM_STEPS, 0, -1) <= _LEVELLING_STEPS:
+        pulse()
+        plain = np.vstack([np.full(len(counts), _TOTAL_SPREAD), _bounded(rough)])
+        usual = means * np.exp(steps)[:, None]
+        strengths, turn = eigh(plain * (usual / (1 + dispersions * usual)).mean(axis=1) @ plain.T)
+        loadings = (turn.T @ plain).astype(np.float32)
+        z = programmes_of(counts, usual, dispersions, loadings)
+        fitted = usual * np.exp(loadings.T @ z)
+        given = weights / (1 + dispersions * fitted)
+        steps += np.log(((given * counts).sum(axis=1) + 0.5) / ((given * fitted).sum(axis=1) + 0.5))
+        if is_last:
+            continue
+        # A cell's own counts have drawn its programmes towards them.
+        doubts, precisions = 1 / (1 + strengths), given * fitted
+        drawn = precisions / (weights + 1e-9) * (doubts @ loadings**2).astype(np.float32)[:, None]
+        dispersions = _dispersions(counts, weights, fitted, np.minimum(drawn, 0.7))
+        z, doubts = turn[1:].astype(np.float32) @ z, turn[1:] ** 2 @ doubts
+        blurred = np.outer(doubts, precisions.sum(axis=1)) + _LOADING_PRECISION
+        slope = z @ (given * (counts - fitted)).T - blurred * plain[1:]
+        rough = plain[1:] + (slope / (z**2 @ precisions.T + blurred)).clip(-0.2, 0.2)
+    return loadings, dispersions, steps
+
+
+def _bounded(loadings: Floats) -> Floats:
+    return np.asarray(loadings / np.maximum(np.linalg.norm(loadings, axis=0) / _MOST_LOADING, 1))
 
 
 def programmes_of(
@@ -171,10 +195,11 @@ def _regress(
     return slopes, means, _dispersions(counts, weights, means)
 
 
-def _dispersions(counts: Reals, weights: Reals, means: Reals) -> Singles:
+def _dispersions(counts: Reals, weights: Reals, means: Reals, drawn: Reals | float = 0) -> Singles:
+    """``drawn`` is the share of each count's variance that fitting the ``means`` took away."""
     # Cells of great depth would otherwise settle it alone, and a rare gene leans on a usual value.
     damped = weights / (1 + 0.3 * means) ** 2
-    excess = (damped * ((counts - means) ** 2 - counts)).sum(axis=1) + 2
+    excess = (damped * ((counts - means) ** 2 / (1 - drawn) - counts)).sum(axis=1) + 2
     dispersions = excess / ((damped * means**2).sum(axis=1) + 4)
     return np.asarray(dispersions.clip(_LEAST_DISPERSION, 20)[:, None], dtype=np.float32)
 

@@ -23,6 +23,8 @@ from causalprism.mixtures.likelihood.structure.orders import Edge
 
 _HARDLY_ANY = 0.05
 _RIVALS_LEAD = 0.9
+_SURE_GENE = 9.0
+"""In nats. Among hundreds of genes, one now and then earns its lower price by chance."""
 _SLIGHT = 0.1
 """In nats a row. Beside a strong change, one this slight is not named."""
 
@@ -82,18 +84,21 @@ def components(
         anew = _merged_sizes(fit, baseline, groups, untouched)
         described = [new if notable(new) else old for new, old in zip(anew, described, strict=True)]
     found = [
-        _component(group, own, notable(own), described)
+        _component(group, own, notable(own), described, held[group].sum())
         for group, own in zip(groups, described, strict=True)
     ]
     found += [Component(tuple(untouched), {}, unsure=tuple(unsure))] if untouched else []
     return found, variety.drift
 
 
-def _component(members: list[int], sizes: Sizes, named: Sizes, everyone: list[Sizes]) -> Component:
+def _component(
+    members: list[int], sizes: Sizes, named: Sizes, everyone: list[Sizes], rows: float
+) -> Component:
     """Among many changed genes, only the leading ones are named, and those that tell it apart."""
     strongest = next(iter(named.values())).nats
     genes, least = list(genes_of(named)), min(_SLIGHT, strongest / 20)
     named = {c: s for c, s in named.items() if not c.how or c in genes or s.nats >= least}
+    named = {c: s for c, s in named.items() if c not in genes[1:] or s.nats * rows > _SURE_GENE}
     if len(genes) > MOST_GENES:
         bar = _RIVALS_LEAD * sizes[genes[0]].nats
         kept = {gene for gene in genes[:MOST_GENES] if sizes[gene].nats > bar}

@@ -41,6 +41,7 @@ def rivals(answer: Answer) -> list[Rival]:
         *(_near_miss(fit, one) for one in answer.near_misses),
         *_narrow_wins(fit, model, answer.baseline.prices(fit.sample.total)),
         *_trade_offs(fit),
+        *_every_state(answer),
         *_escapers(fit, model),
         *_light_targets(fit),
         *_telling_blanks(answer),
@@ -140,6 +141,19 @@ def _trade_offs(fit: Fit) -> Iterator[Rival]:
             "weaker change",
             place,
         )
+
+
+def _every_state(answer: Answer) -> Iterator[Rival]:
+    """Setting a node to each of its states is also another table, in any number of rows."""
+    fit = answer.fit
+    alone = np.array([min(t).node if len(t) == 1 and not is_soft(t) else -1 for t in fit.targets])
+    for node in set(alone.tolist()) - {-1}:
+        if np.count_nonzero(alone == node) == len(answer.baseline.nodes[node].states):
+            own = fit.weights * (alone == node)
+            spare = fit.weights[answer.untouched].sum()
+            yield Rival(
+                _weights_without(fit, answer.untouched) + own * spare / own.sum(), "near miss"
+            )
 
 
 def _widest_tilt(usual: Floats, tally: Floats, state: int, hit: float) -> float | None:

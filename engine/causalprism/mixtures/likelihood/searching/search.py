@@ -124,9 +124,8 @@ def climb(fit: Fit, prices: Prices, progress: Progress) -> Fit:
         if set(fit.targets) == set(best.targets):
             break
         fit = _tidied(fit, prices)
-        if prices.merit(fit) < prices.merit(best) + 0.01 + 2 * fit.is_soft or set(
-            fit.targets
-        ) == set(best.targets):
+        is_same = set(fit.targets) == set(best.targets)
+        if is_same or prices.merit(fit) < prices.merit(best) + fit.negligible:
             break
         best = fit
     return best

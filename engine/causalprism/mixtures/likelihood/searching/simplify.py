@@ -78,7 +78,7 @@ def simplify(fit: Fit, prices: Prices, *, is_strict: bool = False) -> Fit:
         better = _by_handover(fit, prices, handed, is_strict) or fit
         better = _by_reweighting(better, prices, refused) or better
         before, fit = fit, max(fit, better, key=prices.merit)
-        if prices.merit(fit) <= prices.merit(before) + 2 * fit.is_soft:
+        if prices.merit(fit) <= prices.merit(before) + fit.negligible:
             break
         # A move that only just failed may pay now.
         handed, refused = (

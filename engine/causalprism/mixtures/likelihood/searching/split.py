@@ -18,7 +18,7 @@ _FAINT = 0.5
 """In nats a row. The beam search splits off stronger changes, unless they are wide."""
 _WIDE = 1.05
 _KEEPING = 0.3
-_MOST_TRIALS = 3
+_MOST_TRIALS = 2
 
 
 def split(fit: Fit, prices: Prices) -> Fit:
