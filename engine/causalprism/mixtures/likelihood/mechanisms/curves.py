@@ -197,5 +197,5 @@ def _offers(
                     (how, Numbers(shift[k] + step * s * sigma, 1.0, s), gain + following[k])
                 )
         for how, numbers, gain in ways:
-            if gain > before:
+            if gain > before or (change and how < change.how):
                 yield Offer(k, node, Change(node, how, tuple(map(float, numbers))), gain - before)

@@ -4,11 +4,13 @@ An off-target hit looks like that. No new target gains much until the change has
 """
 
 import heapq
+from collections.abc import Collection
+from itertools import combinations
 
 import numpy as np
 
 from causalprism.mixtures.likelihood.fit import Fit, bounded_exp
-from causalprism.mixtures.likelihood.mechanisms.family import Change, Changes, is_soft
+from causalprism.mixtures.likelihood.mechanisms.family import Change, Changes, by_node, is_soft
 from causalprism.mixtures.likelihood.objective import Prices
 from causalprism.mixtures.likelihood.searching.revise import revised
 
@@ -23,10 +25,26 @@ _MOST_TRIALS = 2
 
 def split(fit: Fit, prices: Prices) -> Fit:
     """With faint or wide changes left to a part of their target's rows, wherever that pays."""
+    for first, second in () if prices.has_kinds else combinations(fit.targets, 2):
+        # Two targets with the same nodes may have been parted at the wrong place.
+        is_twin = (
+            len(first) > 1 and is_soft(first) and by_node(first).keys() == by_node(second).keys()
+        )
+        if is_twin and {first, second} <= set(fit.targets):
+            merged = revised(fit.swept({second: first}).swept(), prices)
+            fit = max(
+                fit,
+                _split(merged, set(merged.targets) - {*fit.targets} | {first}, prices),
+                key=prices.merit,
+            )
+    return _split(fit, fit.targets, prices)
+
+
+def _split(fit: Fit, targets: Collection[Changes], prices: Prices) -> Fit:
     hopes = {
         (target, change): _hope(fit, place, change, prices)
         for place, target in enumerate(fit.targets)
-        for change in sorted(target)
+        for change in sorted(target if target in targets else ())
         if change.how and is_soft(target - {change}) and target - {change} not in fit.targets
     }
     for target, change in heapq.nlargest(_MOST_TRIALS, hopes, hopes.__getitem__):
@@ -39,14 +57,16 @@ def _parted(fit: Fit, target: Changes, change: Change, prices: Prices) -> Fit:
     place = fit.targets.index(target)
     logs = fit.mechanisms.family_of(change).log_ratio([change], fit.sample.everything)
     keeps = logs > 0
-    if np.average(logs, weights=fit.held[place]) < _FAINT:
+    if is_faint := np.average(logs, weights=fit.held[place]) < _FAINT:
         order = np.argsort(-logs)
         keeps[order] = fit.held[place, order].cumsum() < _KEEPING * fit.held[place].sum()
     held = np.vstack([fit.held, fit.held[place] * ~keeps])
     held[place] *= keeps
     targets = [*fit.targets, target - {change}]
     weights = dict(zip(targets, held.sum(axis=1) / fit.sample.total, strict=True))
-    trial = revised(Fit.of(fit.mechanisms.refitted(held, targets), weights).swept(), prices)
+    trial = Fit.of(fit.mechanisms.refitted(held, targets), weights)
+    if not is_faint:  # the wide change may now be a plain one
+        trial = revised(trial.swept().swept(), prices)
     return trial.settled(goal=prices.merit(fit) + prices.total(trial.targets))
 
 
