@@ -290,8 +290,16 @@ class Curve:
             )
         )
 
+    @cached_property
+    def _steepness(self) -> tuple[Reals, float]:
+        """The curve about its mean, and the standard error of a factor on that."""
+        mean = self.expected @ self.usable / (self.usable.sum() + 1e-9)
+        direction = np.append(self.parameters[:-1], 0) - mean * np.eye(len(self.parameters))[0]
+        information = direction @ np.linalg.solve(self.covariance, direction)
+        return (self.expected - mean) * self.usable, float((information + 1) ** -0.5)
+
     def scores(self, change: Change, rows: Integers) -> dict[object, Reals]:
-        """The log-ratio's slopes in the curve's level and spread, and in the change's numbers."""
+        """The log-ratio's slopes in the curve's level, spread and steepness, and the change's."""
         node, noise, sigma, usable = change.node, self.baseline.noise, self.sigma, self.usable[rows]
         numbers, size = self.numbers_of(change), self.held.get(change, np.inf)
         z, _, pulls = self.under(change.how, numbers, rows)
@@ -307,6 +315,11 @@ class Curve:
         }
         if change.how is not How.SHIFTED:
             scores[change, "s"] = stretches / np.sqrt(size * stretch)
+        if not is_own and self.baseline.parents:  # the change turns on how steep the curve is
+            swing, error = self._steepness
+            scores[node, "b"] = self.pulls[rows] * swing[rows] * (-error / sigma)
+            if change.how is How.FUNCTION:
+                scores[change, "b"] = pulls * swing[rows] / (swing.std() * np.sqrt(size) + 1e-9)
         return scores
 
     def size(self, change: Change, held: Floats, error: Callable[[Reals], float]) -> Size:
