@@ -51,6 +51,12 @@ def test_a_node_that_ignores_its_added_parent_is_no_second_hit():
     assert nodes(result) == [(), ("A",)]
 
 
+def test_a_detection_limit_adds_no_edges():
+    clipped = flaws.in_both(lambda table, _: table.clip(lower=-1.3))
+    graphs = (result.graph for _, result in results(flaws.measured_truth, clipped, 0, 4))
+    assert sum(added for graph in graphs for *_, added in graph.edges(data="added")) <= 1
+
+
 class TestBlanksThatAChangeCauses:
     def test_the_interval_holds_the_true_share(self):
         result = solved(

@@ -232,3 +232,13 @@ def test_a_small_table_of_mostly_rare_genes_is_counts():
     rng = np.random.default_rng(0)
     table = pd.DataFrame(rng.poisson([8] * 10 + [0.1] * 30, (200, 40))).add_prefix("G")
     assert set(kinds(halves(None, table)).values()) == {"count"}
+
+
+def test_an_initial_is_the_same_state_as_its_word():
+    table = pd.DataFrame(
+        {"wet": ["yes", "no", "Y", "yes", "N", "no"] * 20, "base": list("ACGTNY") * 20}
+    )
+    wet, base = (
+        halves(None, pd.concat([table, table[1:]], ignore_index=True)).observations().variables
+    )
+    assert (wet.states, base.states) == (("no", "yes"), tuple("ACGNTY"))

@@ -11,7 +11,7 @@ from causalprism.arrays import MISSING, Codes, Floats
 from causalprism.columns.cells import Cells, Numbers
 from causalprism.columns.states import own_states, state_codes
 from causalprism.errors import InputError
-from causalprism.formats.spelling import Matcher, is_missing, loose, number
+from causalprism.formats.spelling import Matcher, is_missing, number, state_key
 from causalprism.model.variables import Variable
 from causalprism.phrases import listing
 
@@ -46,7 +46,7 @@ def as_found(
 ) -> Coded:
     """A measurement or a category. The ``known`` states hold, unless the data show others."""
     is_measured = any(cells.is_measured(is_weighted=is_weighted) for cells in columns)
-    matcher = Matcher(known, [loose])
+    matcher = Matcher(known, [state_key])
     shown = (matcher.find(t) for cells in columns for t in cells.first_texts) if known else ()
     if known and (all(shown) if is_measured else any(shown)):
         return as_states(name, columns, known)
@@ -120,7 +120,7 @@ def refuse_strange_states(mixed: Cells, baseline: Cells) -> None:
     if mixed.is_declared and baseline.is_declared and mixed.texts == baseline.texts:
         return
     new, usual = ([t for t in cells.texts if not is_missing(t)] for cells in (mixed, baseline))
-    if min(len(new), len(usual)) > 1 and not {*map(loose, new)} & {*map(loose, usual)}:
+    if min(len(new), len(usual)) > 1 and not {*map(state_key, new)} & {*map(state_key, usual)}:
         raise InputError(
             f"Column {mixed.name} holds {listing(new)} in {mixed.table.name}, "
             f"but {listing(usual)} in {baseline.table.name}. Use the same names in both."

@@ -10,7 +10,7 @@ from causalprism import limits
 from causalprism.arrays import MISSING, Codes
 from causalprism.columns.cells import Cells
 from causalprism.errors import InputError
-from causalprism.formats.spelling import Matcher, is_missing, loose, number
+from causalprism.formats.spelling import Matcher, is_missing, number, state_key
 from causalprism.phrases import listing
 
 _OFTEN_STATES = {"none", "-"}
@@ -22,7 +22,7 @@ def own_states(columns: Sequence[Cells]) -> list[str]:
     """The states that the data show, each under its commonest spelling."""
     declared = [text for cells in columns if cells.is_declared for text in cells.texts]
     states = [text for text in dict.fromkeys(declared) if text.strip()]
-    matcher = Matcher(states, [loose])
+    matcher = Matcher(states, [state_key])
     texts = {text.strip() for cells in columns for text in cells.texts if not matcher.find(text)}
     words = {text for text in texts if not is_missing(text)}
     among_numbers = bool(words) and all(number(word) is not None for word in words)
@@ -31,7 +31,7 @@ def own_states(columns: Sequence[Cells]) -> list[str]:
         kept |= texts & {"NA"}  # in a column of EU and NA, NA is the other state
     spellings = defaultdict(list)
     for text in sorted(kept):
-        spellings[loose(text)].append(text)
+        spellings[state_key(text)].append(text)
     groups = list(spellings.values())
     if len(groups) == 1 and not states and re.fullmatch(r"(?i)[a-z]|(([a-z])\2)+", groups[0][0]):
         groups = [[text] for text in groups[0]]  # the genotypes AA, Aa and aa differ only by case
@@ -44,7 +44,7 @@ def own_states(columns: Sequence[Cells]) -> list[str]:
 
 def state_codes(cells: Cells, states: Sequence[str]) -> tuple[Codes, list[str]]:
     """Each row's state or ``MISSING``, and notes. A cell that is neither is refused."""
-    matcher = Matcher(states, [loose])
+    matcher = Matcher(states, [state_key])
     lookup = np.full(len(cells.texts) + 1, MISSING, dtype=np.uint8)
     are_numbers = all(number(state) is not None for state in states)
     taken = []

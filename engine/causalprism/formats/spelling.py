@@ -16,6 +16,7 @@ NO_VALUE = (
 """What stands for "no value", wherever it is not the name of a state."""
 
 _NO_VALUE = re.compile(NO_VALUE)
+_INITIALS: dict[object, str] = {"y": "yes", "n": "no", "t": "true", "f": "false"}
 _NUMBER = re.compile(r"[-+−]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][-+]?[0-9]{1,3})?")
 _THOUSANDS = re.compile(r"\s*[-+]?[1-9][0-9]{0,2},[0-9]{3}\s*")
 _FORMULA = re.compile(r"[\t\r]|\s*[-+=@\uff1d\uff0b\uff0d\uff20]")
@@ -53,9 +54,15 @@ def folded(text: str) -> str:
 
 
 def loose(text: str) -> object:
-    """What is left of a state without its case and spaces, or the spelling of its number."""
+    """What is left of a name without its case and spaces, or the spelling of its number."""
     value = None if _THOUSANDS.fullmatch(text) else number(text)  # 1,000 is not the state 1
     return folded(text) if value is None else value
+
+
+def state_key(text: str) -> object:
+    """Likewise, with Y for yes and the like spelt out."""
+    key = loose(text)
+    return _INITIALS.get(key, key)
 
 
 def identifier(text: str) -> str:

@@ -146,11 +146,8 @@ class Features:
         if one.kind == "category":
             states: Integers = np.arange(len(one.states))[:, None]
             return (column == states).astype(np.float32), column != MISSING
-        scale = self.scale(variable)
-        scores = scale.scores(np.asarray(column))
+        scores = self.scale(variable).scores(np.asarray(column))
         is_known = np.abs(scores) < _FARTHEST
-        if scale.share_at_limits < _SELDOM_AT_A_LIMIT:
-            is_known &= (column != scale.limits[0]) & (column != scale.limits[1])
         line = np.where(is_known, scores, 0).astype(np.float32)
         features = np.empty((1 + len(_KNOTS), len(line)), dtype=np.float32)
         features[0] = line
@@ -192,5 +189,11 @@ class Design:
 
     def _of(self, variable: int) -> tuple[Singles, Booleans]:
         if variable not in self._known:
-            self._known[variable] = self.features.of(variable, self.sample)
+            lines, is_known = self.features.of(variable, self.sample)
+            if self.features.variables[variable].kind != "category":
+                # A value at a limit may stand for any beyond it, so its children are not judged.
+                scale = self.features.scale(variable)
+                if scale.share_at_limits < _SELDOM_AT_A_LIMIT:
+                    is_known &= ~np.isin(self.sample.columns[variable], scale.limits)
+            self._known[variable] = lines, is_known
         return self._known[variable]
