@@ -49,6 +49,8 @@ _ROUGH_SHAPE = 2.0
 """In nats: about half as many as the numbers that the shape of a noise has."""
 _COUNT_MISFIT = 0.03
 """In nats a row. Counts are not quite negative binomial, and a second target could mend that."""
+_ROUGH_DISPERSIONS = 6.0
+"""In nats, for samples of one size: what a second target can gain from a misjudged dispersion."""
 _FITTED_NUMBERS = {
     How.SHIFTED: 1,
     How.RESCALED: 2,
@@ -88,6 +90,7 @@ class Prices:
         self._number = math.log(max(rows, 50)) / 2
         self._inexact = _INEXACT * rows
         self._further_counts = _COUNT_MISFIT * min(rows, 1000)
+        self._rough_dispersions = _ROUGH_DISPERSIONS * min(rows / baseline_rows, 2)
         self._known = {EMPTY: _NO_INTERVENTION}
 
     def merit(self, fit: Fit) -> float:
@@ -104,6 +107,7 @@ class Prices:
             counted = list(filter(_has_counts, targets))
             widest = sum(not any(one < other for other in counted) for one in counted)
             total += self._further_counts * max(widest - 1, 0)
+            total += self._rough_dispersions * max(len(counted) - 1, 0)
             if EMPTY not in targets:  # misfit gains only by splitting the rows
                 total -= min(self._misfit({change.node for change in t}) for t in targets)
         return total
