@@ -5,6 +5,7 @@ import os
 import subprocess
 import tempfile
 import time
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from importlib.util import find_spec
 from pathlib import Path
@@ -32,9 +33,8 @@ def hidden(cells: pd.DataFrame, gene: str, rng) -> tuple[pd.DataFrame, pd.DataFr
     return mixed, controls[900:2300]
 
 
-def hidden_cells(options: argparse.Namespace) -> None:
-    if not has_public_data("the screen"):
-        return
+def _aucs(title: str, hits_of: Callable, options: argparse.Namespace) -> None:
+    """``hits_of`` gives each mixed cell's probability of a hit, and the CPU seconds."""
     from sklearn.metrics import roc_auc_score
 
     cells, lines = real_screen(), []
@@ -42,13 +42,21 @@ def hidden_cells(options: argparse.Namespace) -> None:
         outcomes = []
         for rng in runs(gene, 30, options):
             mixed, baseline = hidden(cells, gene, rng)
-            tables = [one.drop(columns=LABELS) for one in (mixed, baseline)]
-            result, seconds = timed(None, tables[0], baseline=tables[1])
-            is_hit = [bool(target) for target in result.mixture.targets]
-            hit = result.row_probabilities().loc[:, is_hit].sum(axis=1)
-            outcomes.append((roc_auc_score(mixed.gene == gene, hit), sum(is_hit), seconds))
-        lines.append(means(gene, outcomes, "AUC", "targets", "CPU s"))
-    print_table("400 cells of one guide among 900 controls, against 1,400 other controls", lines)
+            hits, seconds = hits_of(mixed, baseline)
+            outcomes.append((roc_auc_score(mixed.gene == gene, hits[: len(mixed)]), seconds))
+        lines.append(means(gene, outcomes, "AUC", "CPU s") | {"spread": np.std(outcomes, 0)[0]})
+    print_table(title, lines)
+
+
+def hidden_cells(options: argparse.Namespace) -> None:
+    def hits(mixed, baseline):
+        tables = [one.drop(columns=LABELS) for one in (mixed, baseline)]
+        result, seconds = timed(None, tables[0], baseline=tables[1])
+        is_hit = [bool(target) for target in result.mixture.targets]
+        return result.row_probabilities().to_numpy()[:, is_hit].sum(axis=1), seconds
+
+    if has_public_data("the screen"):
+        _aucs("400 cells of one guide among 900 controls, against 1,400 others", hits, options)
 
 
 def controls(options: argparse.Namespace) -> None:
@@ -110,18 +118,13 @@ def mixscape(options: argparse.Namespace) -> None:
         return
     if not has_public_data("the screen"):
         return
-    from sklearn.metrics import roc_auc_score
 
-    cells, lines = real_screen(), []
-    for gene in HIDDEN:
-        outcomes = []
-        for rng in runs(gene, 30, options):
-            mixed, baseline = hidden(cells, gene, rng)
-            labels = ["mixed"] * len(mixed) + ["NT"] * len(baseline)
-            hit, seconds = mixscape_hits(pd.concat([mixed, baseline]), labels)
-            outcomes.append((roc_auc_score(mixed.gene == gene, hit[: len(mixed)]), seconds))
-        lines.append(means(gene, outcomes, "AUC", "CPU s"))
-    print_table("mixscape on the hidden cells", lines)
+    def hits(mixed, baseline):
+        labels = ["mixed"] * len(mixed) + ["NT"] * len(baseline)
+        return mixscape_hits(pd.concat([mixed, baseline]), labels)
+
+    _aucs("mixscape on the hidden cells", hits, options)
+    cells = real_screen()
     # mixscape refuses a guide that has only one cell.
     cells, lines = cells[cells.duplicated("guide", keep=False)], []
     for column in ("gene", "guide"):

@@ -137,9 +137,10 @@ def _parquet_frame(data: bytes) -> pd.DataFrame:
 
 
 def _typed_table(name: str, frame: pd.DataFrame) -> Table:
-    names, repeated = column_names(list(frame.columns))
+    names, repeated = column_names(header := frame.columns.tolist())
     frame = frame.copy(deep=False)
-    frame.columns = pd.Index(names)
+    if names != header:
+        frame.columns = pd.Index(names)
     return Table(name, frame, repeated=repeated)
 
 

@@ -21,10 +21,11 @@ class Answer:
         self, baseline: Baseline, mixed: Sample, rng: np.random.Generator, progress: Progress
     ) -> None:
         self.baseline = baseline
+        self.prices = baseline.prices(mixed.total)
         fit = search(baseline, mixed, rng, part(progress, 0, 0.9))
         progress(0.9, "Choosing the directions of edges")
         fit, self.parents, self.open_edges = oriented(fit, baseline)
-        self.fit, self.model, self.near_misses = polished(fit, baseline.prices(mixed.total))
+        self.fit, self.model, self.near_misses = polished(fit, self.prices)
         self.added = set(baseline.structure.added(self.parents) if baseline.structure else ())
         found, self.drift = components(self.fit, baseline, self.added)
         # Targets that the user could not tell apart by name, as after cutting into levels, are one.

@@ -91,12 +91,18 @@ class Prices:
         self._inexact = _INEXACT * rows
         self._further_counts = _COUNT_MISFIT * min(rows, 1000)
         self._rough_dispersions = _ROUGH_DISPERSIONS * min(rows / baseline_rows, 2)
+        self._totals: dict[frozenset[Changes], float] = {}
         self._known = {EMPTY: _NO_INTERVENTION}
 
     def merit(self, fit: Fit) -> float:
         return fit.evidence - self.total(fit.targets)
 
     def total(self, targets: Collection[Changes]) -> float:
+        if (key := frozenset(targets)) not in self._totals:
+            self._totals[key] = self._total(key)
+        return self._totals[key]
+
+    def _total(self, targets: Collection[Changes]) -> float:
         changes = EMPTY.union(*targets)
         used = Counter(change.node for change in changes if not change.how)
         total = math.fsum(_exclusion(self._states[node], count) for node, count in used.items())

@@ -56,7 +56,8 @@ def _ridged(curvature: Floats, kept: list[int]) -> Floats:
 
 def _solved(matrix: Floats, right: Floats) -> Floats:
     """These systems are many and tiny, and ``numpy.linalg`` spends most of its time on checks."""
-    return np.asarray(dgesv(matrix, right)[2]) if len(right) else right
+    solution: Floats = dgesv(matrix, right)[2] if len(right) else right
+    return solution
 
 
 def nonnegative_minimum(curvature: Floats, pull: Floats) -> Floats:
@@ -133,7 +134,7 @@ def best_addition(counts: Floats, ratio: Floats, total: float) -> tuple[float, f
         # Newton's step on 1 / pull, which is nearly linear in the weight.
         step = pull * (pull / total - 1) / float(counts @ (shrunk * shrunk))
         weight += step
-        if step < 0.05 * weight:
+        if step < 0.1 * weight:
             break
         shrunk = ratio / (1 + weight * ratio)
     return weight, float(counts @ np.log1p(weight * ratio)) - total * weight

@@ -156,11 +156,7 @@ def _invisible(answer: Answer, holding: Holding, changes: Changes) -> Booleans:
         unseen = cells.by_value(rows * (from_others < tables.unseen_totals[cells.setting] + 1))
         unknown = (unseen > _NEARLY_ALWAYS * held) & is_changed
     total = answer.fit.sample.total
-    price = (
-        answer.baseline.prices(total).least(frozenset(hard_part(changes)), ())
-        + np.log(len(place))
-        + 3
-    )
+    price = answer.prices.least(frozenset(hard_part(changes)), ()) + np.log(len(place)) + 3
     hidden = held / total * np.sqrt(2 * price * variance)
     usual = (expected < (1 - _NEARLY_ALWAYS) * held) & (
         hidden > min(held / total / 2, _NOTABLE_WEIGHT)

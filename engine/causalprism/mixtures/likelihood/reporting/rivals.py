@@ -39,7 +39,7 @@ def rivals(answer: Answer) -> list[Rival]:
     fit, model = answer.fit, answer.model
     return [
         *(_near_miss(fit, one) for one in answer.near_misses),
-        *_narrow_wins(fit, model, answer.baseline.prices(fit.sample.total)),
+        *_narrow_wins(fit, model, answer.prices),
         *_trade_offs(fit),
         *_every_state(answer),
         *_escapers(fit, model),

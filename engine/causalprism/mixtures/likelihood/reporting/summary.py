@@ -68,7 +68,7 @@ def summary(observations: Observations, mixed: Distinct, answer: Answer) -> Esti
 
 def _p_value(answer: Answer) -> float:
     """By Markov's inequality, a Bayes factor of B against no intervention has chance 1 / B."""
-    fit, prices = answer.fit, answer.baseline.prices(answer.fit.sample.total)
+    fit, prices = answer.fit, answer.prices
     if not any(one.sizes for one in answer.components):
         return 1.0
     slack = 1 + fit.sample.total / answer.baseline.rows
