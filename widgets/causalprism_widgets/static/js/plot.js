@@ -81,13 +81,13 @@ class Plot extends HTMLElement {
   async #draw() {
     const [width, height] = [this.clientWidth, this.clientHeight];
     const style = getComputedStyle(this);
-    const frame = `${width} ${height} ${style.colorScheme} `;
+    const frame = `${style.colorScheme} ${width} ${height} `;
     const wanted = frame + this.dataset.figure;
     if (!width || !height || wanted === this.#drawn) return;
     if (!this.#drawn) this.replaceChildren(element("div"));
     const { data, layout } = JSON.parse(this.dataset.figure, style.colorScheme === "dark" ? inTheme(style) : null);
-    // At another size or in another theme, `react` would leave parts as they were.
-    const draw = this.#drawn.startsWith(frame) ? "react" : "newPlot";
+    // In another theme `react` would leave parts as they were, and at another size the margins that it found.
+    const draw = this.#drawn.startsWith(layout.margin?.autoexpand === false ? style.colorScheme : frame) ? "react" : "newPlot";
     const drawing = window.Plotly[draw](this.firstChild, data, { ...layout, width, height }, PLOT_CONFIG);
     this.#drawn = wanted;
     await drawing;

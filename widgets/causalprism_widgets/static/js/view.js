@@ -1,5 +1,6 @@
 // The widget: it shows the HTML that view.py renders, and sends actions back.
 
+const SLOW_MS = 600;
 const PATIENCE_MS = 15_000;
 
 /** Requests to the kernel. Each is answered. */
@@ -45,10 +46,15 @@ function render({ model, el }) {
   async function whileBusy(work) {
     el.setAttribute("aria-busy", "true");
     pending++;
+    const slow = setTimeout(() => el.classList.add("cp-is-slow"), SLOW_MS);
     try {
       return await work();
     } finally {
-      if (!--pending) el.removeAttribute("aria-busy");
+      clearTimeout(slow);
+      if (!--pending) {
+        el.removeAttribute("aria-busy");
+        el.classList.remove("cp-is-slow");
+      }
       paint();
     }
   }
