@@ -22,7 +22,7 @@ _FAINT = 1.0
 _PLAINLY_HIT = 3.0
 """In nats a row, for one change and for a whole target."""
 _SHADOW = 0.5
-"""In nats a row, for a drift of 1."""
+"""In nats a row, for a drift of 1 and Gaussian noise. Noise with a sharp edge shows more."""
 
 
 def drifted(fit: Fit, prices: Prices) -> Fit:
@@ -43,13 +43,15 @@ def without_shadows(fit: Fit, prices: Prices) -> Fit:
     """
     if prices.has_kinds or not fit.mechanisms.drift:
         return fit  # with kinds, the prices already allow for inexact curves
+    curves = fit.mechanisms.curves
     for target in sorted(fit.targets, key=fit.mixture.__getitem__):
         is_open = _is_measured(target) and target in fit.targets
         if is_open and _is_faint(_sizes(fit, target).values(), _PLAINLY_HIT):
             heir = max((one for one in (EMPTY, *fit.targets) if one < target), key=len)
             trial = fit.swept({target: heir}).swept().with_typical_drift().settled(within=1)
             drift = max(one.mechanisms.drift for one in (fit, trial))
-            allowance = _SHADOW * drift**2 * fit.sample.total
+            sharpness = max(curves[change.node].baseline.noise.information for change in target)
+            allowance = _SHADOW * sharpness * drift**2 * fit.sample.total
             fit = trial if prices.merit(trial) + allowance > prices.merit(fit) else fit
     return fit
 
