@@ -85,6 +85,18 @@ def test_a_programme_is_not_taken_for_its_genes_own_noise():
     assert genes.baseline.dispersions == pytest.approx(0.05, abs=0.02)
 
 
+def test_a_response_that_no_one_gene_shows_is_found():
+    def cells(seed, share):
+        rng = np.random.default_rng(seed)
+        lowered = np.outer(np.arange(1300) < 1300 * share, np.arange(100) < 8)
+        rates = 2.5 * np.where(lowered, 0.3, 1) * rng.gamma(4, 0.25, lowered.shape)
+        return pd.DataFrame(rng.poisson(rates)).add_prefix("G").assign(umis=5000)
+
+    for seed in range(4):
+        result = cp.disentangle(None, cells(seed, 0.12), baseline=cells(9 + seed, 0), depth="umis")
+        assert result.mixture.weight({}) == pytest.approx(0.88, abs=0.05)
+
+
 def test_depth_is_no_target(screen):
     controls = screen.cells.query("guide == 'NT'").drop(columns=["guide", "batch", "umis"])
     is_deep = controls.sum(axis=1) > controls.sum(axis=1).median()

@@ -19,6 +19,8 @@ MOST_GENES = 3
 _TELLING = 0.25
 _TELLING_WITH_KINDS = 2.5
 """In nats a row: how strongly a change must mark the rows to tell one target from another."""
+_WEAKER = 0.4, 0.75
+"""A still weaker form is nearer to the untouched cells, and would blur the share that was hit."""
 _DWARFS = 10
 _APART = 0.05
 _FAR = 2.5
@@ -29,7 +31,7 @@ def are_one(
     pair: tuple[Sizes, Sizes], shares: Floats, counts: Floats, variety: Variety, has_kinds: bool
 ) -> bool:
     """The heavier comes first. ``shares`` has each one's part of each row."""
-    if _could_absorb(*pair):
+    if _could_absorb(*pair) or _is_weaker_form(*pair) or _is_weaker_form(*pair[::-1]):
         return True
     if hard_part(frozenset(pair[0])) != hard_part(frozenset(pair[1])):
         return False
@@ -57,6 +59,14 @@ def are_one(
         extra and variety.compared(extra, own / rows.sum(), rows.sum()) == "target"
         for extra, own in zip(_extras(pair, least), rows, strict=True)
     )
+
+
+def _is_weaker_form(weaker: Sizes, stronger: Sizes) -> bool:
+    """Whether it is led by a gene of the other's wide response, only more faintly."""
+    effects = {change.node: size.effect for change, size in genes_of(stronger).items()}
+    lead, size = next(iter(weaker.items()))
+    ratio = size.effect / effects.get(lead.node, np.inf)
+    return len(effects) > MOST_GENES and _WEAKER[0] < ratio < _WEAKER[1]
 
 
 def _could_absorb(heavier: Sizes, lighter: Sizes) -> bool:

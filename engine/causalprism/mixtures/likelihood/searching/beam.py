@@ -13,12 +13,19 @@ import numpy as np
 
 from causalprism.arrays import Floats, Integers
 from causalprism.mixtures.likelihood.fit import Fit, bounded_exp
-from causalprism.mixtures.likelihood.mechanisms.family import EMPTY, Changes, hard_part, is_soft
+from causalprism.mixtures.likelihood.mechanisms.family import (
+    EMPTY,
+    Changes,
+    How,
+    hard_part,
+    is_soft,
+)
 from causalprism.mixtures.likelihood.sample import spans
 from causalprism.mixtures.likelihood.weights import best_addition
 
 _WIDTH = 16
 _CHILDREN = 6
+_PAIRED_GENES = 2
 _MOST_DROPPED = 16
 _NEGLIGIBLE = 1e-3
 _MOST_FACTORS = 2**25
@@ -32,6 +39,10 @@ class Candidate:
     weight: float
     gain: float
     """From adding it at ``weight``, with the other weights in their present proportions."""
+
+
+def _is_one_gene(candidate: Candidate) -> bool:
+    return [change.how for change in candidate.target] == [How.MULTIPLIED]
 
 
 class Beam:
@@ -98,11 +109,11 @@ class Beam:
                     hopes[child], parents[child] = hope, parent
         best = heapq.nlargest(width, hopes, key=hopes.__getitem__)
         grown = [self._grow(parents[child], child) for child in best]
-        # A soft seed is only a start. The M-step finds the rest of its target.
-        grown = [
-            child for child in grown if not is_soft(child.target - parents[child.target].target)
-        ]
-        return [child for child in grown if child.gain > parents[child.target].gain + 0.5]
+        grown = [child for child in grown if child.gain > parents[child.target].gain + 0.5]
+        # A soft seed is only a start, and the M-step finds the rest of its target. But one gene
+        # may mark the cells too faintly for that, so the best few get a second.
+        genes = sorted(filter(_is_one_gene, grown), key=lambda child: -child.gain)[:_PAIRED_GENES]
+        return [c for c in grown if not is_soft(c.target - parents[c.target].target)] + genes
 
     def _measure(self, target: Changes, rows: Integers, ratio: Floats) -> Candidate:
         # Rows that the fit explains far better are left to the beams of their own targets.
@@ -160,7 +171,10 @@ class Beam:
         is_changed = np.zeros((len(level), len(self._sample.columns)), dtype=bool)
         for line, parent in zip(is_changed, level, strict=True):
             line[[change.node for change in parent.target]] = True
-        is_new = [bool(one.target) and one.target not in self._weights for one in level]
+        is_new = [
+            bool(one.target) and one.target not in self._weights and not _is_one_gene(one)
+            for one in level
+        ]
         return sums, gains * ~(is_changed[:, self._nodes] | np.outer(is_new, self._is_soft))
 
     def _children(self, level: list[Candidate]) -> Iterator[dict[Changes, float]]:
