@@ -60,7 +60,8 @@ def split_conditions(
         raise InputError(f"All of {table.name} is baseline, so there is nothing to solve.")
     if controls:
         baseline = np.sort(np.concatenate([groups[name] for name in controls]))
-        notes.append(f"The baseline is the rows of the condition {listing(controls)}.")
+        noun = "conditions" if controls[1:] else "condition"
+        notes.append(f"The baseline is the rows of the {noun} {listing(controls)}.")
     if unlabelled := len(table) - sum(map(len, groups.values())):
         notes.append(f"{table.name}: left out {plural(unlabelled, 'row')} without a condition.")
     mixed = {name: rows for name, rows in groups.items() if name not in controls}

@@ -30,7 +30,7 @@ def result_files(results: Mapping[str, Result], condition: str = "") -> dict[str
     if isinstance(shown, Estimate):
         files["changes.csv"] = ResultFile("Every change", lambda: changes_frame(results))
     if responding := {n: r for n, r in results.items() if getattr(r, "response_lines", ())}:
-        files["responses.csv"] = ResultFile("Responding genes", lambda: _responses(responding))
+        files["responses.csv"] = ResultFile("Responding nodes", lambda: _responses(responding))
     if shown.graph.edges:
         files["graph.csv"] = ResultFile("The graph that was used", lambda: edge_table(shown.graph))
     return files

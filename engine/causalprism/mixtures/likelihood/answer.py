@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from causalprism.mixtures.likelihood.baseline import Baseline
+from causalprism.mixtures.likelihood.mechanisms.family import DRIFTS
 from causalprism.mixtures.likelihood.reporting.components import Component, components
 from causalprism.mixtures.likelihood.reporting.naming import target_of
 from causalprism.mixtures.likelihood.reporting.sizes import genes_of
@@ -47,6 +48,11 @@ class Answer:
     @property
     def unsure(self) -> list[int]:
         return [place for one in self.components for place in one.unsure]
+
+    @property
+    def has_wide_drift(self) -> bool:
+        """Whether the drift may itself be an intervention. An all-clear is doubted sooner."""
+        return bool(self.drift >= DRIFTS[-1 if any(one.sizes for one in self.components) else -2])
 
     @property
     def has_wide_response(self) -> bool:

@@ -41,7 +41,8 @@ def ambiguities(
 ) -> tuple[Ambiguity, ...]:
     """The warnings first, and in each kind the heaviest target first."""
     pairs = list(zip(answer.components, targets, strict=True))
-    held, traded = answer.fit.held, {rival.target for rival in rivals}
+    held, weights = answer.fit.held, answer.fit.weights
+    traded = {one.target for one in rivals if np.abs(one.weights - weights).max() > _NOTABLE_WEIGHT}
     found = [one for target in targets for one in _open_ends(answer, target)]
     for component, target in pairs:
         if answer.fit.mechanisms.tables:

@@ -7,7 +7,6 @@ from typing import SupportsFloat
 import numpy as np
 
 from causalprism.mixtures.likelihood.answer import Answer
-from causalprism.mixtures.likelihood.mechanisms.family import LARGE_DRIFT
 from causalprism.mixtures.likelihood.mechanisms.tables import IMPOSSIBLE, Tables
 from causalprism.mixtures.likelihood.reporting.rivals import Rival
 from causalprism.mixtures.likelihood.searching.propose import MOST_TARGETS
@@ -162,9 +161,9 @@ def _blanks(answer: Answer, rivals: Sequence[Rival]) -> Iterator[Check]:
 
 
 def _drift(answer: Answer) -> Check:
-    if not (drift := answer.drift):
+    if not answer.drift:
         return Check("Drift", True, "Where no target acts, the mixed rows agree with the baseline.")
-    is_large = bool(drift >= LARGE_DRIFT)
+    is_large = answer.has_wide_drift
     sentence = (
         f"Many nodes differ {'widely' if is_large else 'a little'} from the baseline in all rows "
         f"alike, as two batches do. This was taken as drift, and not as an intervention."

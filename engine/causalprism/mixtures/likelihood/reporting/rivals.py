@@ -10,7 +10,7 @@ from causalprism.arrays import Floats
 from causalprism.mixtures.likelihood.answer import Answer
 from causalprism.mixtures.likelihood.fit import Fit
 from causalprism.mixtures.likelihood.mechanisms import dirichlet
-from causalprism.mixtures.likelihood.mechanisms.family import EMPTY, LARGE_DRIFT, is_soft
+from causalprism.mixtures.likelihood.mechanisms.family import EMPTY, is_soft
 from causalprism.mixtures.likelihood.objective import Prices
 from causalprism.mixtures.likelihood.reporting.blanks import weights_by_blanks
 from causalprism.mixtures.likelihood.searching.polish import PLAUSIBLE, NearMiss
@@ -57,7 +57,7 @@ def _weights_without(fit: Fit, places: Sequence[int]) -> Floats:
 
 def _wide_drift(answer: Answer) -> Iterator[Rival]:
     """So wide a drift may itself be an intervention, which left no row untouched."""
-    if answer.drift >= LARGE_DRIFT and not answer.has_wide_response:
+    if answer.has_wide_drift and not answer.has_wide_response:
         yield Rival(_weights_without(answer.fit, answer.untouched), "drift")
 
 
