@@ -164,6 +164,24 @@ class TestTheRealScreen:
         ]
         assert roc_auc_score(mixed.gene == "NT", untouched) >= 0.88  # one split of many
 
+    def test_controls_split_by_depth_give_nothing(self, cells):
+        controls = cells.query("gene == 'NT'").drop(columns=LABELS)
+        is_deep = controls.umis > controls.umis.median()
+        for own in (is_deep, ~is_deep):
+            result = cp.disentangle(None, controls[own], baseline=controls[~own])
+            assert result.mixture.targets == ({},)
+
+    def test_a_knock_out_is_found_at_depths_that_the_controls_lack(self, cells):
+        is_deep = cells.umis > cells.umis.median()
+        mixed, baseline = (
+            cells[is_deep & (cells.gene == "STAT1")],
+            cells[~is_deep & (cells.gene == "NT")],
+        )
+        result = cp.disentangle(
+            None, mixed.drop(columns=LABELS), baseline=baseline.drop(columns=LABELS)
+        )
+        assert result.changes().node[0] == "STAT1"
+
     @pytest.mark.parametrize("batches", [(3, 2), (1, 2), (3, 1)])
     def test_one_batch_against_another_gives_nothing(self, cells, batches):
         mixed, baseline = (

@@ -204,8 +204,8 @@ def _targets(answer: Answer, rivals: Sequence[Rival]) -> Check:
             return Check("Targets", False, sentence)
     if (share := fit.weights[answer.unsure].sum()) > _NOTABLE_SHARE:
         sentence = (
-            f"{_percent(share).capitalize()} of the rows look changed, but the baseline is too "
-            "small to show that it has no such rows. They count here as no intervention."
+            f"{_percent(share).capitalize()} of the rows look changed, but the baseline has "
+            "too few comparable rows to tell. They count here as no intervention."
         )
         return Check("Targets", False, sentence)
     sentence = f"The rows are explained by {plural(count, 'intervention')}."

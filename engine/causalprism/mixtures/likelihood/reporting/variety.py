@@ -28,6 +28,9 @@ _ENRICHED = 3.0
 """A target is at least this many times as common in the mixed rows as in the baseline."""
 _SURELY = 6.0
 """In nats: the evidence that the two samples differ in it."""
+_ENRICHED_BY_DEPTH = 12.0
+_BY_DEPTH = 0.08
+"""What other depths alone can do: to a group's share, and in nats a row."""
 _SHOWS = 0.5
 _FEWEST_ROWS = 8
 _FAINT = 1.0
@@ -64,6 +67,8 @@ class Variety:
         is_tiny = fit.weights[place] * fit.sample.total < _FEWEST_ROWS
         if is_tiny and self._rests_on_the_prior(fit.targets[place]):
             return "unsure"
+        if self._may_come_from_depth(place):
+            return "unsure"
         if not (is_soft(fit.targets[place]) or baseline.is_repaired):
             return "target"  # tables that needed no repair fit the baseline
         return self.compared(fit.targets[place], fit.weights[place], fit.sample.total)
@@ -90,6 +95,22 @@ class Variety:
         if share <= usual * _ENRICHED ** (1 + 3 * self.drift * is_soft(target)):
             return "variety" if loss(0) > _SURELY or share <= usual else "unsure"
         return "target" if evidence > least else "unsure"
+
+    def _may_come_from_depth(self, place: int) -> bool:
+        """Whether it is a weak or a familiar group of cells, at depths that the baseline lacks."""
+        fit, sample = self._fit, self._baseline.sample
+        if sample is None or sample.depth is None or (depth := fit.sample.depth) is None:
+            return False
+        low, high = np.quantile(sample.depth, [0.01, 0.99])
+        if np.average((low <= depth) & (depth <= high), weights=fit.sample.counts) > 0.5:
+            return False
+        assert self._in_baseline is not None
+        target, share = fit.targets[place], fit.weights[place]
+        left = np.maximum(1 - share * fit.ratios[place], 1e-9) / max(1 - share, 1e-9)
+        is_weak = share < 0.9 and -np.average(np.log(left), weights=fit.sample.counts) < _BY_DEPTH
+        return bool(
+            is_weak or share < _ENRICHED_BY_DEPTH * self._in_baseline.mixture.get(target, 0)
+        )
 
     def _rests_on_the_prior(self, target: Changes) -> bool:
         """Whether a few rows could show it only through states that the baseline hardly has."""
