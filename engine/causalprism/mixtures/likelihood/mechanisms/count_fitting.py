@@ -49,7 +49,7 @@ class BaselineCounts:
     """For the place of each gene that has parents: they, and their slopes."""
     dispersions: Singles
     loadings: Singles
-    """Programmes × genes, turned so that a typical cell's programmes are told independently."""
+    """Programmes × genes."""
     moments: Floats
     """The second moments of x."""
     information: Floats
@@ -121,8 +121,7 @@ def _refined(
         pulse()
         plain = np.vstack([np.full(len(counts), _TOTAL_SPREAD), _bounded(rough)])
         usual = means * np.exp(steps)[:, None]
-        strengths, turn = eigh(plain * (usual / (1 + dispersions * usual)).mean(axis=1) @ plain.T)
-        loadings = (turn.T @ plain).astype(np.float32)
+        loadings, strengths, turn = turned(plain, usual, dispersions)
         z = programmes_of(counts, usual, dispersions, loadings)
         fitted = usual * np.exp(loadings.T @ z)
         given = weights / (1 + dispersions * fitted)
@@ -138,6 +137,15 @@ def _refined(
         slope = z @ (given * (counts - fitted)).T - blurred * plain[1:]
         rough = plain[1:] + (slope / (z**2 @ precisions.T + blurred)).clip(-0.2, 0.2)
     return loadings, dispersions, steps
+
+
+def turned(loadings: Reals, means: Reals, dispersions: Singles) -> tuple[Singles, Floats, Floats]:
+    """The loadings, turned so that a typical cell's programmes are told independently.
+
+    With them come how strongly each programme is then told, and the turn.
+    """
+    strengths, turn = eigh(loadings * (means / (1 + dispersions * means)).mean(axis=1) @ loadings.T)
+    return (turn.T @ loadings).astype(np.float32), strengths, turn
 
 
 def _bounded(loadings: Floats) -> Floats:

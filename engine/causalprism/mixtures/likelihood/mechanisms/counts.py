@@ -17,7 +17,11 @@ from scipy import sparse
 from scipy.special import kl_div
 
 from causalprism.arrays import Floats, Integers, Reals, Singles
-from causalprism.mixtures.likelihood.mechanisms.count_fitting import BaselineCounts, programmes_of
+from causalprism.mixtures.likelihood.mechanisms.count_fitting import (
+    BaselineCounts,
+    programmes_of,
+    turned,
+)
 from causalprism.mixtures.likelihood.mechanisms.family import (
     DRIFTS,
     WORTH_OFFERING,
@@ -40,6 +44,8 @@ _FAINTEST = 0.08
 _WANDER = 0.4
 """How far the log of a gene's mean moves under a drift of 1."""
 _DRIFTED = 4.0
+_FAR_FROM_FITTED = 1.0
+"""In squared standard errors of a cell's programmes."""
 
 
 class Cells(NamedTuple):
@@ -50,16 +56,33 @@ class Cells(NamedTuple):
     means: Singles
     lifts: Singles
     """1 + a·count, by which a row's curvature differs from the usual."""
+    loadings: Singles
+    """Programmes × genes, turned to suit the depths of these cells."""
     programmes: Singles
     doubts: Floats
     """For each gene, the variance that the baseline leaves in its level."""
+    gained: float = 0.0
+    """The part of the evidence that the ``means`` have taken over since they were fitted."""
 
     @classmethod
     def of(cls, baseline: BaselineCounts, sample: Sample) -> Cells:
         counts, means, doubts = baseline.read(sample)
-        z = programmes_of(counts, means, baseline.dispersions, baseline.loadings)
-        means *= np.exp(baseline.loadings.T @ z)
-        return cls(sample, counts, means, 1 + baseline.dispersions * counts, z, doubts)
+        loadings = turned(baseline.loadings, means, baseline.dispersions)[0]
+        z = programmes_of(counts, means, baseline.dispersions, loadings)
+        means *= np.exp(loadings.T @ z)
+        return cls(sample, counts, means, 1 + baseline.dispersions * counts, loadings, z, doubts)
+
+    def moved(self, steps: Reals) -> Cells:
+        """With the programmes moved by ``steps``."""
+        programmes = self.programmes + steps
+        by_row = (
+            self.loadings @ self.counts * steps + (self.programmes**2 - programmes**2) / 2
+        ).sum(0)
+        return self._replace(
+            means=self.means * np.exp(self.loadings.T @ steps),
+            programmes=programmes,
+            gained=self.gained + float(self.sample.counts @ by_row),
+        )
 
 
 class Under(NamedTuple):
@@ -103,7 +126,7 @@ class Counts:
         by_row += (self._slopes**2 / self._curvatures).sum(axis=0) / 2
         occam = self.levels**2 / self._variances + np.log1p(self._variances * self.alone)
         large = _FACTOR_PRECISION * sum(log**2 for log in self.logs.values())
-        return float(cells.sample.counts @ by_row - (occam.sum() + large) / 2)
+        return float(cells.gained + cells.sample.counts @ by_row - (occam.sum() + large) / 2)
 
     def on(self, sample: Sample) -> Counts:
         return replace(self, cells=Cells.of(self.baseline, sample))
@@ -125,9 +148,12 @@ class Counts:
             logs[change] = log + float(
                 _log_step(pull, sizes[change] * self._unshared[gene]) - steps[gene]
             )
-        return replace(
-            self, levels=(self.levels + steps).clip(-3, 3), logs=logs, alone=alone, sizes=sizes
-        )
+        # Levels that move together shift the programmes, and their expansion holds only nearby.
+        cells, shifts = self.cells, self._slopes / self._curvatures
+        if (shifts**2 * self._curvatures).sum(axis=0).mean() > _FAR_FROM_FITTED:
+            cells = cells.moved(shifts.clip(-1, 1))
+        levels = (self.levels + steps).clip(-3, 3)
+        return replace(self, cells=cells, levels=levels, logs=logs, alone=alone, sizes=sizes)
 
     def log_ratio(self, changes: Sequence[Change], rows: Integers) -> Floats:
         return self._under(tuple(changes)).log_ratio[rows].astype(float)
@@ -224,7 +250,7 @@ class Counts:
         genes = [self._places[change.node] for change in changes]
         logs = np.array([self._log(change) for change in changes], dtype=np.float32)[:, None]
         counts, dispersions = self.cells.counts[genes], self.baseline.dispersions[genes]
-        loadings, lifts = self.baseline.loadings[:, genes], self.cells.lifts[genes]
+        loadings, lifts = self.cells.loadings[:, genes], self.cells.lifts[genes]
         # The other genes and the prior hold the programmes back, to second order.
         pull = self._slopes - loadings @ self._pulls[genes]
         stiffness = np.maximum(self._curvatures - loadings**2 @ self._precisions[genes], 1)
@@ -245,7 +271,7 @@ class Counts:
 
     def _sums(self, held: Floats, targets: Sequence[Changes]) -> tuple[Floats, Floats]:
         """Targets × genes: the slope and the curvature in each gene's log, over a target's rows."""
-        singles, loadings = held.astype(np.float32), self.baseline.loadings
+        singles, loadings = held.astype(np.float32), self.cells.loadings
         slopes, information = singles @ self._pulls.T, singles @ self._precisions.T
         for place, target in enumerate(targets):
             under, rows = self._under(self._own(target)), singles[place]
@@ -301,16 +327,16 @@ class Counts:
 
     @cached_property
     def _slopes(self) -> Reals:
-        return self.baseline.loadings @ self._pulls - self.cells.programmes
+        return self.cells.loadings @ self._pulls - self.cells.programmes
 
     @cached_property
     def _curvatures(self) -> Reals:
-        return 1 + self.baseline.loadings**2 @ self._precisions
+        return 1 + self.cells.loadings**2 @ self._precisions
 
     @cached_property
     def _unshared(self) -> Floats:
         """For each gene, the part of its information that the programmes leave."""
-        shared = self.baseline.loadings**2 / self._curvatures.mean(axis=1)[:, None]
+        shared = self.cells.loadings**2 / self._curvatures.mean(axis=1)[:, None]
         left = 1 - self._precisions.mean(axis=1) * shared.sum(axis=0)
         return np.asarray(np.maximum(left, 0.3), dtype=float)
 
