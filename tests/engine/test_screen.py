@@ -97,6 +97,14 @@ def test_a_response_that_no_one_gene_shows_is_found():
         assert result.mixture.weight({}) == pytest.approx(0.88, abs=0.05)
 
 
+def test_controls_of_half_the_depth_still_show_the_hit(screen):
+    guide, cells = screen.guides[2], screen.cells.set_index("guide").filter(regex="^G")
+    controls = cells.loc["NT"]
+    thinned = controls * 0 + np.random.default_rng(0).binomial(controls, 0.5)
+    result = cp.disentangle(None, cells.loc[guide.name], baseline=thinned)
+    assert list(result.changes().node) == [guide.gene]
+
+
 def test_depth_is_no_target(screen):
     controls = screen.cells.query("guide == 'NT'").drop(columns=["guide", "batch", "umis"])
     is_deep = controls.sum(axis=1) > controls.sum(axis=1).median()

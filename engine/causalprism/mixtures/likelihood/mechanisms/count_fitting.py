@@ -68,7 +68,9 @@ class BaselineCounts:
         centre = x @ sample.counts / sample.total
         known = self.moments + _SLOPE_PRECISION / np.median(self.information) * np.eye(len(x))
         unlike = max(float(centre @ np.linalg.solve(known, centre)), 1)
-        return counts * usable, np.exp(logs) * usable, unlike / self.information
+        # Larger cells differ in their genes, but a sample may also just be sequenced more deeply.
+        doubts = unlike / self.information + (self.slopes[1] * centre[1]) ** 2
+        return counts * usable, np.exp(logs) * usable, doubts
 
 
 def fit_counts(
