@@ -72,9 +72,9 @@ class Cells(NamedTuple):
         means *= np.exp(loadings.T @ z)
         return cls(sample, counts, means, 1 + baseline.dispersions * counts, loadings, z, doubts)
 
-    def moved(self, steps: Reals) -> Cells:
+    def moved(self, steps: Singles) -> Cells:
         """With the programmes moved by ``steps``."""
-        programmes = self.programmes + steps
+        programmes: Singles = self.programmes + steps
         by_row = (
             self.loadings @ self.counts * steps + (self.programmes**2 - programmes**2) / 2
         ).sum(0)
@@ -151,7 +151,7 @@ class Counts:
         # Levels that move together shift the programmes, and their expansion holds only nearby.
         cells, shifts = self.cells, self._slopes / self._curvatures
         if (shifts**2 * self._curvatures).sum(axis=0).mean() > _FAR_FROM_FITTED:
-            cells = cells.moved(shifts.clip(-1, 1))
+            cells = cells.moved(shifts.clip(-1, 1).astype(np.float32))
         levels = (self.levels + steps).clip(-3, 3)
         return replace(self, cells=cells, levels=levels, logs=logs, alone=alone, sizes=sizes)
 
