@@ -25,7 +25,7 @@ class Answer:
         self.prices = baseline.prices(mixed.total)
         fit = search(baseline, mixed, rng, part(progress, 0, 0.9))
         progress(0.9, "Choosing the directions of edges")
-        fit, self.parents, self.open_edges = oriented(fit, baseline)
+        fit, self.parents, self.open_edges = oriented(fit, baseline, self.prices)
         self.fit, self.model, self.near_misses = polished(fit, self.prices)
         self.added = set(baseline.structure.added(self.parents) if baseline.structure else ())
         found, self.drift = components(self.fit, baseline, self.added)

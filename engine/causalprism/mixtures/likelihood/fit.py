@@ -222,10 +222,8 @@ def _index(rows: Integers, sample: Sample) -> Integers | slice:
 
 def _rate(*fits: Fit) -> float:
     """The factor by which three successive fits converge."""
-    counts, (first, second) = (
-        fits[0].sample.counts,
-        (b.log_fit - a.log_fit for a, b in pairwise(fits)),
-    )
+    counts = fits[0].sample.counts
+    first, second = (after.log_fit - before.log_fit for before, after in pairwise(fits))
     change = math.sqrt(counts @ (second - first) ** 2 / (counts @ first**2 + 1e-24))
     return min(max(1 - change, 0.3), 0.98)
 

@@ -111,9 +111,8 @@ class Curves:
         parts = [self.curves[change.node].scores(change, rows) for change in changes]
         places = [self._parameters[key] for part in parts for key in part]
         slopes = [line for part in parts for line in part.values()]
-        return np.array(slopes, dtype=float).reshape(len(places), len(rows)).T, np.array(
-            places, dtype=np.intp
-        )
+        by_row = np.array(slopes, dtype=float).reshape(len(places), len(rows)).T
+        return by_row, np.array(places, dtype=np.intp)
 
     def constraints(self) -> sparse.csr_array:
         return sparse.csr_array((0, len(self._parameters)))

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
 
 import numpy as np
 
-from causalprism.arrays import Floats, Integers
+from causalprism.arrays import Floats, Integers, Reals
 from causalprism.mixtures.likelihood.mechanisms.curve import Curve
 from causalprism.mixtures.likelihood.mechanisms.curves import Curves
 from causalprism.mixtures.likelihood.mechanisms.family import (
@@ -17,6 +17,7 @@ from causalprism.mixtures.likelihood.mechanisms.family import (
     Changes,
     Family,
     Offer,
+    Size,
     hard_part,
 )
 from causalprism.mixtures.likelihood.mechanisms.tables import Tables
@@ -97,6 +98,15 @@ class Mechanisms:
             return [offer for family in self.families for offer in family.offers(held, targets)]
         some = self.offers(held[list(places)], [targets[at] for at in places]) if places else []
         return [offer._replace(target=places[offer.target]) for offer in some]
+
+    def sizes(
+        self, target: Changes, held: Floats, error: Callable[[Reals], float] = lambda _: 0.0
+    ) -> dict[Change, Size]:
+        """What each change of ``target`` does to its ``held`` rows. See ``Family.sizes_of``."""
+        sizes: dict[Change, Size] = {}
+        for family, changes in self.parts(target):
+            sizes |= zip(changes, family.sizes_of(changes, held, error), strict=False)
+        return sizes
 
     def retuned(self) -> Mechanisms:
         tables = self.tables

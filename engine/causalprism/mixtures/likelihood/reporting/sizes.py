@@ -28,9 +28,7 @@ def sizes_of(mechanisms: Mechanisms, target: Changes, held: Floats, ratios: Floa
         left = scores / counts - inverse @ (ratios @ scores) @ ratios
         return float((counts @ left**2 + 1e-12) ** -0.5)
 
-    sizes: Sizes = {}
-    for family, changes in mechanisms.parts(target):
-        sizes |= zip(changes, family.sizes_of(changes, held, error), strict=False)
+    sizes = mechanisms.sizes(target, held, error)
     return dict(sorted(sizes.items(), key=lambda pair: -pair[1].nats))
 
 

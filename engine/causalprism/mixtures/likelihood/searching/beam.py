@@ -189,11 +189,10 @@ class Beam:
         orders = (-gains).argsort(kind="stable")
         for parent, own, order, is_constant in zip(level, gains, orders, are_constant, strict=True):
             children, soft_nodes = dict[Changes, float](), set[int]()
+            most = _CHILDREN if parent.target else _WIDTH
             for place in order.tolist():
                 seed = self._seeds[place]
-                if own[place] <= self._least or len(children) == (
-                    _CHILDREN if parent.target else _WIDTH
-                ):
+                if own[place] <= self._least or len(children) == most:
                     break
                 if seed.node not in soft_nodes:
                     children[parent.target | {seed}] = parent.gain + own[place]

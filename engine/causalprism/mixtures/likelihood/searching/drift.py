@@ -57,10 +57,7 @@ def without_shadows(fit: Fit, prices: Prices) -> Fit:
 
 
 def _sizes(fit: Fit, target: Changes) -> dict[Change, Size]:
-    held, sizes = fit.held[fit.targets.index(target)], dict[Change, Size]()
-    for family, changes in fit.mechanisms.parts(target):
-        sizes |= zip(changes, family.sizes_of(changes, held, lambda _: 0.0), strict=False)
-    return sizes
+    return fit.mechanisms.sizes(target, fit.held[fit.targets.index(target)])
 
 
 def _is_measured(target: Changes) -> bool:

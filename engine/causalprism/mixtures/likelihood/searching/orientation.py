@@ -10,6 +10,7 @@ from itertools import islice
 from causalprism.mixtures.likelihood.baseline import Baseline
 from causalprism.mixtures.likelihood.fit import Fit
 from causalprism.mixtures.likelihood.mechanisms.family import by_node, is_soft
+from causalprism.mixtures.likelihood.objective import Prices
 from causalprism.mixtures.likelihood.searching.revise import rechosen
 from causalprism.mixtures.likelihood.searching.search import climb
 from causalprism.mixtures.likelihood.structure.orders import Edge, Parents, Structure
@@ -20,12 +21,11 @@ _MOST_DOUBTED = 4
 _CLEARLY = 2.0
 
 
-def oriented(fit: Fit, baseline: Baseline) -> tuple[Fit, Parents, list[Edge]]:
+def oriented(fit: Fit, baseline: Baseline, prices: Prices) -> tuple[Fit, Parents, list[Edge]]:
     """The best fit, its graph, and the edges whose direction neither sample settles."""
     structure, parents = baseline.structure, baseline.parents
     if structure is None:
         return fit, parents, []
-    prices = baseline.prices(fit.sample.total)
     tried: dict[frozenset[int], bool] = {}
     for _ in range(_MOST_TRIALS):
         changed = [by_node(target).keys() for target in fit.targets]
@@ -35,7 +35,7 @@ def oriented(fit: Fit, baseline: Baseline) -> tuple[Fit, Parents, list[Edge]]:
                 break
         else:
             break
-        trial = _under(fit, baseline, turned)
+        trial = _under(fit, baseline, turned, prices)
         saved = prices.total(fit.targets) - prices.total(trial.targets)
         if saved > _CLEARLY:
             tried.clear()
@@ -48,14 +48,13 @@ def oriented(fit: Fit, baseline: Baseline) -> tuple[Fit, Parents, list[Edge]]:
         for edge in structure.added(parents)
     }
     open_edges = [e for e, s in is_settled.items() if not s and structure.turned(parents, e)]
-    return fit, parents, open_edges + list(_doubted(fit, baseline, structure, parents))
+    return fit, parents, open_edges + list(_doubted(fit, baseline, structure, parents, prices))
 
 
 def _doubted(
-    fit: Fit, baseline: Baseline, structure: Structure, parents: Parents
+    fit: Fit, baseline: Baseline, structure: Structure, parents: Parents, prices: Prices
 ) -> Iterator[Edge]:
     """The given edges that would need fewer soft changes if turned. They still stay as given."""
-    prices = baseline.prices(fit.sample.total)
     changed = [by_node(target).keys() for target in fit.targets if is_soft(target)]
     given = ((parent, node) for node, own in enumerate(structure.given) for parent in own)
     suspects = (
@@ -65,13 +64,14 @@ def _doubted(
     )
     for edge in islice(suspects, _MOST_DOUBTED):
         if turned := structure.turned(parents, edge):
-            saved = prices.total(fit.targets) - prices.total(_under(fit, baseline, turned).targets)
-            yield from [edge] * (saved > _CLEARLY)
+            trial = _under(fit, baseline, turned, prices)
+            if prices.total(fit.targets) - prices.total(trial.targets) > _CLEARLY:
+                yield edge
 
 
-def _under(fit: Fit, baseline: Baseline, parents: Parents) -> Fit:
+def _under(fit: Fit, baseline: Baseline, parents: Parents, prices: Prices) -> Fit:
     """The same rows in each target, with the changes that another graph needs."""
-    prices, held = baseline.prices(fit.sample.total), fit.held
+    held = fit.held
     mechanisms = baseline.mechanisms(fit.sample, parents).with_drift(fit.mechanisms.drift)
     soft = [place for place, target in enumerate(fit.targets) if is_soft(target)]
     mechanisms, targets = rechosen(
