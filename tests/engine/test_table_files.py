@@ -1,6 +1,8 @@
 import datetime
 import gzip
 import io
+import os
+import threading
 import zipfile
 from pathlib import Path
 
@@ -86,6 +88,15 @@ def test_lines_count_titles_gaps_and_cells_that_span_lines():
     table = read('Title\n\nA,B\nx,"two\nlines"\n\nx,y\n')
     assert [table.place(0), table.place(1)] == ["line 4", "line 7"]
     assert read(SAVED["xlsx"]).place(0) == "row 4"
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="There are no named pipes here.")
+@pytest.mark.parametrize("reader", [cp.read_table, cp.read_graph, cp.read_problem])
+def test_a_pipe_is_read_once(reader, tmp_path):
+    os.mkfifo(pipe := tmp_path / "edges")
+    threading.Thread(target=pipe.write_text, args=["from,to\nA,B\nB,C\nC,D\n"]).start()
+    found = reader(pipe)
+    assert len(getattr(found, "network", found)) == (3 if reader is cp.read_table else 4)
 
 
 def test_a_first_row_of_numbers_is_no_header():
@@ -209,6 +220,13 @@ def test_an_odd_first_row_does_not_unseat_the_header(first):
 def test_with_no_header_the_first_row_is_kept(text):
     assert (read(text).has_header, len(read(text))) == (False, 3)
     assert len(cp.read_table(DIARIES / "no-header.csv")) == 48
+
+
+@pytest.mark.parametrize("header", ["", "name,treatment\n", "ID,placebo\n"])
+def test_a_column_of_names_does_not_make_the_first_row_a_header(header):
+    names = ["Sid", "Ann", "Bo", "Cy", "Di", "Ed", "Flo", "Gus"]
+    body = "".join(map("{},{}\n".format, names, ["treatment", "placebo"] * 4))
+    assert (read(header + body).has_header, len(read(header + body))) == (bool(header), 8)
 
 
 def sheets(**contents):

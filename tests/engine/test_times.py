@@ -142,6 +142,8 @@ def test_interleaved_subjects_each_pass_the_repeated_hour(order):
             {"Datum": pd.date_range("2024", periods=5).repeat(24), "Stunde": [*range(24)] * 5},
             "If it gives the time of day",
         ),
+        ({"time": [f"{n % 60}:00" for n in range(20, 70)]}, "minutes and seconds"),
+        ({"time": ["1:01:00", "1:00:00", "59:00", "58:00", "57:00"]}, "minutes and seconds"),
         ({"at": ["Tue 10:00", "Mon 10:00"] * 9}, "'Tue 10:00' is not a time"),
         ({"time": [f"visit {n}" for n in range(9)]}, "'visit 0' is not a time"),
         ({"date": [f"Jan-{n}" for n in range(10, 30)]}, "no year"),
@@ -160,13 +162,18 @@ def test_unclear_times_never_give_way_to_the_order_of_rows(columns, message):
     "columns",
     [
         {"date": "%F", "hour": "%H", "minute": "%M"},
-        *({"time": spelling} for spelling in ("%H%M", "%H.%M", "%H%M%S")),
+        *({name: how} for name in ("time", "taken") for how in ("%H%M", "%H.%M", "%H%M%S")),
     ],
 )
 def test_numbers_that_give_the_time_of_day(columns):
     times = pd.date_range("2024-03-20 18:00", periods=60, freq="15min")
     read = moments({name: times.strftime(spelling) for name, spelling in columns.items()})
     assert (np.diff(read) == pd.Timedelta("15min")).all()
+
+
+def test_hours_that_run_past_a_day_may_come_in_any_order():
+    hours = np.random.default_rng(0).permutation(58)
+    assert moments({"time": [f"{n}:00" for n in hours]}) == list(pd.to_timedelta(hours, "h"))
 
 
 @pytest.mark.parametrize("spell", [str, pd.Timedelta.isoformat])

@@ -1,6 +1,5 @@
 """One column of a table, seen as texts or as numbers."""
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from causalprism.errors import InputError
 from causalprism.formats.numbers import MANY_NUMBERS, NotANumberError
 from causalprism.formats.spelling import is_missing, loose, number
 from causalprism.formats.tables.table import Table
+from causalprism.formats.threads import once
 from causalprism.phrases import listing
 
 Numbers = NDArray[Any]
@@ -32,7 +32,7 @@ class Cells:
         self.is_declared = isinstance(self.series.dtype, pd.CategoricalDtype)
         """Whether the column is categorical, so that its texts are states as they stand."""
 
-    @cached_property
+    @once
     def _distinct(self) -> tuple[Integers, list[str]]:
         return self.table.distinct(self.name)
 
@@ -50,13 +50,13 @@ class Cells:
         """How many rows hold each of the ``texts``."""
         return np.bincount(self.positions + 1, minlength=len(self.texts) + 1)[1:]
 
-    @cached_property
+    @once
     def first_texts(self) -> list[str]:
         """The different values of the first rows, which settle most questions about a column."""
         texts = self.table.distinct(self.name, rows=_FIRST_ROWS)[1]
         return [text for text in texts if not is_missing(text)]
 
-    @cached_property
+    @once
     def variety(self) -> int:
         """How many different values there are, counted no further than the limit on states."""
         if self.is_declared:
@@ -69,7 +69,7 @@ class Cells:
             return len(texts)
         return len({loose(text) for text in texts if not is_missing(text)})
 
-    @cached_property
+    @once
     def _parsed(self) -> tuple[Numbers, str] | NotANumberError:
         """The numbers, and a note on any that were not taken as they stand."""
         try:

@@ -25,10 +25,13 @@ def read_counts(cells: Cells) -> Floats:
     counts = cells.numbers.astype(float)
     for row in np.flatnonzero((counts < 0) | (counts > _LARGEST))[:1]:
         cells.table.refuse(row, f"column {cells.name} holds {counts[row]:g}, which is no count.")
-    fractions = cells.not_whole()
-    if len(fractions) and is_text(cells.series):
-        written = cells.series.take(fractions).str.strip()
-        if written.str.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}").all():
+    if is_text(cells.series):
+        for row in np.flatnonzero(cells.series.str.contains("%", regex=False, na=False))[:1]:
+            cells.table.refuse(
+                row, f"column {cells.name} holds percentages, which do not say how many there are."
+            )
+        written = cells.series.take(fractions := cells.not_whole()).str.strip()
+        if len(written) and written.str.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}").all():
             cells.table.refuse(
                 fractions[0],
                 f"the count {written.iloc[0]} may have decimals or thousands. "

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from causalprism.errors import InputError, OptionNeededError
-from causalprism.formats.sources import write_file
+from causalprism.formats.saving import write_file
 from causalprism.progress import Progress, silent
 
 Subparsers: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from causalprism.arrays import Floats
-from causalprism.formats.spelling import NO_VALUE
+from causalprism.formats.spelling import NO_VALUE, is_missing
 
 _EXPONENT = r"([eE][-+]?\d+)?"
 _WITH_POINT = rf"^[-+]?((\d+|[1-9]\d{{0,2}}(,\d{{3}})+)(\.\d*)?|\.\d+|(?i:inf(inity)?)){_EXPONENT}$"
@@ -18,6 +18,7 @@ _SPACED_THOUSANDS = r"^[-+]?\d{1,3}([ '’\x{a0}\x{202f}]\d{3})+([.,]\d*)?$"
 _LIMIT = r"=?\s*(?:([-+]?[\d.,]+(?:e[-+]?\d+)?)|[a-z]*)"
 _LOW = rf"(?i)^\s*(?:low?|b[dlq]l|blo?q|l?lo[dq]|below [a-z ]+|[<≤]{_LIMIT})\s*$"
 _HIGH = rf"(?i)^\s*(?:hi|high|alq|uloq|oor ?>|above [a-z ]+|[>≥]{_LIMIT})\s*$"
+_MAY_BE_NUMBER = (r"(?i)\d|inf", _LOW, _HIGH)
 _WITH_UNIT = re.compile(r"-?([$€£¥])\s?[-\d.,]+|[-+\d.,]+(\s?[%€$£]| [^\d\s]{1,8})")
 
 MANY_NUMBERS = 8
@@ -37,6 +38,9 @@ def parse_numbers(texts: Any, *, comma_is_decimal: bool) -> tuple[Floats, list[s
 
     ``comma_is_decimal`` settles a column whose cells are all such as 1,234.
     """
+    for position, text in enumerate(texts[:20].to_pylist()):  # words show themselves at once
+        if text and not is_missing(text) and not any(re.search(p, text) for p in _MAY_BE_NUMBER):
+            raise NotANumberError(position, f"{text.strip()!r}, which is not a number.")
     try:
         return _plain_numbers(texts, comma_is_decimal), []
     except NotANumberError as error:

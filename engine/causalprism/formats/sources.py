@@ -3,13 +3,15 @@
 import gzip
 import io
 import os
-import shutil
-import uuid
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path, PurePath
+from typing import Any
+
+import pyarrow as pa
 
 from causalprism import limits
 from causalprism.errors import InputError, OptionNeededError
@@ -24,48 +26,75 @@ class Upload:
     name: str
     data: bytes = field(repr=False)
 
+
+Source = str | os.PathLike[str] | Upload
+
+
+class File:
+    """Bytes that stay where they are until they are read, as a screen may not fit in memory."""
+
+    def __init__(self, name: str, content: Any) -> None:
+        self.name = name
+        self._content = pa.BufferReader(content) if isinstance(content, bytes) else content
+        self.size: int = self._content.size()
+        self.start: bytes = self._content.read_at(min(self.size, 2**16), 0)
+
     @property
     def suffix(self) -> str:
         """The ending that tells the format, such as ``.csv`` for ``Rows.CSV.gz``."""
         return PurePath(self.name.lower().removesuffix(".gz")).suffix
 
+    def seekable(self) -> Any:
+        self._content.seek(0)
+        return self._content
 
-Source = str | os.PathLike[str] | Upload
+    def stream(self) -> Any:
+        """From the start, with a position of its own. Closing it leaves the file open."""
+        return self._content.get_stream(0, self.size)
+
+    def pieces(self) -> Iterator[bytes]:
+        return iter(partial(self.stream().read, 2**18), b"")
+
+    def text(self) -> str:
+        """Text in UTF-8, in Windows-1252, or in what its byte-order mark says."""
+        from bs4 import UnicodeDammit  # slow to import, and DataFrames need none of it
+
+        data = self.seekable().read()
+        text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup
+        if text is None or "\0" in text:
+            raise InputError(
+                "This is not a text file. If it should be one, save it again as UTF-8."
+            )
+        return text
+
+    def in_utf8(self) -> "File":
+        """Plain ASCII already is, and is not copied."""
+        is_plain = all(piece.isascii() and b"\0" not in piece for piece in self.pieces())
+        return self if is_plain else File(self.name, self.text().encode())
 
 
-def load(source: Source) -> Upload:
-    """The name and the unpacked bytes of a source."""
+@contextmanager
+def opened(source: Source) -> Iterator[File]:
+    """A source, unpacked. Any refusal while it is open starts with its name."""
     if isinstance(source, Upload):
-        name, data = source.name, bytes(source.data)
-        limits.require_within(limits.UPLOAD_BYTES, len(data), f"bytes in {name}")
+        name, content = source.name, pa.BufferReader(source.data)
+        limits.require_within(limits.UPLOAD_BYTES, content.size(), f"bytes in {name}")
     elif isinstance(source, str | os.PathLike):
-        path = Path(source).expanduser()
-        try:
-            name, data = path.name, path.read_bytes()
+        name = (path := Path(source).expanduser()).name
+        try:  # a pipe can be read only once
+            content = pa.OSFile(str(path)) if path.is_file() else pa.BufferReader(path.read_bytes())
         except OSError as error:
-            raise InputError(f"Cannot read {source}: {error.strerror}.") from error
+            reason = os.strerror(error.errno) if error.errno else error
+            raise InputError(f"Cannot read {source}: {reason}.") from error
     else:
         raise InputError(f"Expected the path of a file, not a {type(source).__name__}.")
-    with naming(name):
-        data = _unpacked(data) if data.startswith(b"\x1f\x8b") else data
-        if not data:
+    with content, naming(name):
+        file = File(name, content)
+        if file.start.startswith(b"\x1f\x8b"):
+            file = File(name, _unpacked(file.seekable().read()))
+        if not file.size:
             raise InputError("The file is empty.")
-    return Upload(name, data)
-
-
-def decoded(data: bytes) -> str:
-    """Text in UTF-8, in Windows-1252, or in what its byte-order mark says."""
-    from bs4 import UnicodeDammit  # slow to import, and DataFrames need none of it
-
-    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup
-    if text is None or "\0" in text:
-        raise InputError("This is not a text file. If it should be one, save it again as UTF-8.")
-    return text
-
-
-def as_utf8(data: bytes) -> bytes:
-    """The text that ``decoded`` gives, in UTF-8. Plain ASCII already is, and is not copied."""
-    return data if data.isascii() and b"\0" not in data else decoded(data).encode()
+        yield file
 
 
 @contextmanager
@@ -77,27 +106,6 @@ def naming(name: str) -> Iterator[None]:
         raise OptionNeededError(f"{name}: {error.cause}", error.answers) from error
     except InputError as error:
         raise InputError(f"{name}: {error}") from error
-
-
-def write_file(path: str | os.PathLike[str], data: bytes) -> None:
-    """Write all of ``data`` or nothing, so that a failure leaves an older file as it was."""
-    target = Path(path).expanduser()
-    try:
-        if target.exists() and not target.is_file():
-            target.write_bytes(data)  # a pipe or a device, which must not be replaced
-            return
-        target = target.resolve()
-        # A file from a private temporary folder would stay private on Windows.
-        draft = target.with_name(f".{uuid.uuid4().hex}.part")
-        try:
-            draft.write_bytes(data)
-            if target.exists():
-                shutil.copymode(target, draft)
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
 
 
 def require_unpacked_size(size: int) -> None:

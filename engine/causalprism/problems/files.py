@@ -4,20 +4,19 @@ import re
 from pathlib import PurePath
 
 from causalprism.formats.networks.python import network_to_python
-from causalprism.formats.sources import Source, decoded, load, naming
+from causalprism.formats.sources import Source, opened
 from causalprism.model.network import Network
-from causalprism.problems.network_files import network_text, read_model
+from causalprism.problems.network_files import model_in, network_text
 from causalprism.problems.problem import Problem
 from causalprism.problems.saved import problem_from_json, problem_to_json
 
 
 def read_problem(source: Source) -> Problem:
     """A saved problem; or a network file, with no intervention; or a graph, as fair coins."""
-    file = load(source)
-    if file.suffix == ".json" or re.match(rb"\W*\{", file.data):
-        with naming(file.name):
-            return problem_from_json(decoded(file.data))
-    model, title = read_model(source), PurePath(file.name).stem
+    with opened(source) as file:
+        if file.suffix == ".json" or re.match(rb"\W*\{", file.start):
+            return problem_from_json(file.text())
+        model, title = model_in(file), PurePath(file.name).stem
     if isinstance(model, Network):
         return Problem(model, title=title)
     story = f"{file.name} holds only a graph, so each node starts as a fair coin."

@@ -18,8 +18,9 @@ from causalprism.formats.networks.edges import (
 from causalprism.formats.networks.hugin import network_from_hugin
 from causalprism.formats.networks.markup import network_from_xml, network_to_xmlbif
 from causalprism.formats.networks.python import network_to_python
-from causalprism.formats.sources import Source, Upload, decoded, load, naming, write_file
-from causalprism.formats.tables.reading import is_binary_table, read_table
+from causalprism.formats.saving import write_file
+from causalprism.formats.sources import File, Source, Upload, opened
+from causalprism.formats.tables.reading import is_binary_table, table_in
 from causalprism.formats.tables.writing import table_to_csv
 from causalprism.model.graphs import Graph, topological_order
 from causalprism.model.network import Network
@@ -29,11 +30,14 @@ from causalprism.phrases import listing
 
 def read_model(source: Source) -> Network | Graph:
     """Whichever a file holds: a network with its CPDs, or a graph alone."""
-    file = load(source)
-    rows = read_table(source).text_rows() if is_binary_table(file.data) else None
-    with naming(file.name):
-        model = graph_from_edge_rows(rows) if rows else _from_text(file)
-        return model if isinstance(model, Network) else _checked(model)
+    with opened(source) as file:
+        return model_in(file)
+
+
+def model_in(file: File) -> Network | Graph:
+    is_binary = is_binary_table(file)
+    model = graph_from_edge_rows(table_in(file).text_rows()) if is_binary else _from_text(file)
+    return model if isinstance(model, Network) else _checked(model)
 
 
 def read_network(source: Source) -> Network:
@@ -115,9 +119,9 @@ _PLAIN_SUFFIXES = (".dag", ".txt", ".csv", ".tsv", ".xlsx")
 MODEL_SUFFIXES = (*(suffix for *_, own in _FORMATS for suffix in own), *_PLAIN_SUFFIXES)
 
 
-def _from_text(file: Upload) -> Network | Graph:
+def _from_text(file: File) -> Network | Graph:
     """Read by how the text starts or, failing that, by how its name ends."""
-    text = decoded(file.data)
+    text = file.text()
     readers = [read for read, start, _ in _FORMATS if re.match(_COMMENTS + start, text, re.I)]
     readers += [read for read, _, suffixes in _FORMATS if file.suffix in suffixes]
     return [*readers, graph_from_edge_text][0](text)

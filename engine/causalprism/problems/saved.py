@@ -9,7 +9,7 @@ import msgspec
 
 from causalprism import limits
 from causalprism.errors import InputError
-from causalprism.formats.sources import write_file
+from causalprism.formats.saving import write_file
 from causalprism.model.mixture import Target
 from causalprism.model.network import Network
 from causalprism.model.node import Node

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from causalprism.columns.kinds import Column, read_column
+from causalprism.columns.kinds import Column, Kind, read_column
 from causalprism.columns.names import find_name
 from causalprism.columns.times import DAY, HOUR, is_summer, kind_of_times, read_times, unpacked
 from causalprism.errors import Answer, InputError, OptionNeededError
@@ -71,18 +71,20 @@ def read_columns(table: Table) -> dict[str, Column]:
     read = each(partial(read_column, table), table.columns, rows=len(table))
     columns = {column.name: column for column in read}
     for name, column in columns.items():
-        is_named = _is_named(_TIME_NAME, name) or re.search("date|time|ymd", name.lower())
+        is_clock = bool(re.search("time|hhmm|clock", name.lower()))
+        is_named = is_clock or _is_named(_TIME_NAME, name) or re.search("date|ymd", name.lower())
         if column.values.dtype.kind == "m" and not is_named:
             columns[name] = Column(name, "number", column.values.dt.total_seconds(), True)
-        elif column.kind == "number" and (is_named or _may_be_packed(column.values.to_numpy())):
-            times = unpacked(column.values, may_be_clock="time" in name.lower())
-            if times is not None:
-                columns[name] = Column(name, "clock" if times.dtype.kind == "m" else "date", times)
+        elif column.kind == "number":
+            head = column.values.to_numpy()[:200]
+            # Times of day rise or fall all day long, and packed dates never repeat.
+            runs = len(head) > 40 and abs(np.sign(np.diff(head)).mean()) > 0.8
+            if is_named or (head[0].round(4) == head[0] and (runs or len({*head}) == len(head))):
+                times = unpacked(column.values, may_be_clock=is_clock or runs)
+                if times is not None:
+                    kind: Kind = "clock" if times.dtype.kind == "m" else "date"
+                    columns[name] = Column(name, kind, times)
     return columns
-
-
-def _may_be_packed(numbers: np.ndarray) -> bool:
-    return bool(numbers[0].round(4) == numbers[0]) and len({*numbers[:200]}) == len(numbers[:200])
 
 
 def choose_time(columns: Mapping[str, Column], choice: Choice) -> tuple[str, ...]:
@@ -288,11 +290,18 @@ def _times(
 
 def _past_midnight(clocks: pd.Series, groups: list[np.ndarray]) -> pd.Series:
     """Times of day, plus a day for each midnight that a group's rows pass in their own order."""
-    if clocks.max() > DAY:
-        return clocks
     waits = (
         clocks.groupby(groups).ffill().groupby(groups).diff().dt.total_seconds().fillna(0) / 86_400
     )
+    if clocks.max() > DAY:
+        leaps = waits.abs() > 2
+        is_running = (waits[~leaps] >= 0).all() or (waits[~leaps] <= 0).all()
+        if clocks.max() < 60 * HOUR and is_running and (waits[leaps] * waits.median() < 0).any():
+            raise InputError(
+                "The times seem to be minutes and seconds that start again after an hour. "
+                "Write each with its hours, as in 0:59:30 and 1:00:00."
+            )
+        return clocks
     midnights = -waits.round()
     is_ordered = pd.concat([waits + midnights >= 0, waits + midnights <= 0], axis="columns")
     midnights *= is_ordered.groupby(groups).transform("all").any(axis="columns").to_numpy()

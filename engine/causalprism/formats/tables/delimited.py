@@ -17,6 +17,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from causalprism.errors import InputError
+from causalprism.formats.sources import File
 from causalprism.formats.tables.layout import HEAD_ROWS, Layout, find_layout, is_footnote
 from causalprism.phrases import plural
 
@@ -24,10 +25,10 @@ _NO_SEPARATOR = "\x1f"
 _DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+|[^,]*")
 
 
-def split_text(data: bytes, expect: Collection[str]) -> tuple[pd.DataFrame, Layout, str]:
+def split_text(file: File, expect: Collection[str]) -> tuple[pd.DataFrame, Layout, str]:
     """The cells under the header, indexed by line; the layout; and the separator of UTF-8."""
-    separator = _best_separator(data)
-    lines, rows = zip((0, []), *_head(data, separator), strict=True)
+    separator = _best_separator(file)
+    lines, rows = zip((0, []), *_head(file, separator), strict=True)
     layout = find_layout(rows[1:], expect)
     body = [row for row in rows[layout.start + 1 :] if any(row)]
     width = _usual_width(body)[0]
@@ -45,17 +46,18 @@ def split_text(data: bytes, expect: Collection[str]) -> tuple[pd.DataFrame, Layo
         width = max(width, len(np.trim_zeros([len(name) for name in names], "b")))
     if not body:
         raise InputError("There are no rows under the header.")
-    return _cells(data, separator, lines[layout.start], width, shortest), layout, separator
+    return _cells(file, separator, lines[layout.start], width, shortest), layout, separator
 
 
 def text_rows(text: str) -> Iterator[tuple[int, list[str]]]:
     """Every row with its line, for a short list whose rows may differ in length."""
-    return _rows(text.encode(), _best_separator(text.encode()).replace(_NO_SEPARATOR, " "))
+    file = File("", text.encode())
+    return _rows(file, _best_separator(file).replace(_NO_SEPARATOR, " "))
 
 
-def _rows(data: bytes, separator: str, *, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
+def _rows(file: File, separator: str, *, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
     """Each row, with the line on which it ends."""
-    lines = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", newline="")
+    lines = io.TextIOWrapper(file.stream(), encoding="utf-8", newline="")
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
     line = 0
     try:
@@ -68,9 +70,9 @@ def _rows(data: bytes, separator: str, *, strict: bool = False) -> Iterator[tupl
         ) from None
 
 
-def _head(data: bytes, separator: str) -> Iterator[tuple[int, list[str]]]:
+def _head(file: File, separator: str) -> Iterator[tuple[int, list[str]]]:
     filled = cells = 0
-    for line, row in _rows(data, separator):
+    for line, row in _rows(file, separator):
         yield line, row
         filled, cells = filled + any(row), cells + len(row)
         if filled >= HEAD_ROWS or (cells > 20_000 and filled >= 30):
@@ -84,13 +86,13 @@ def _usual_width(rows: list[list[str]]) -> tuple[int, float]:
     return width, widths[width] / max(widths.total(), 1)
 
 
-def _best_separator(data: bytes) -> str:
+def _best_separator(file: File) -> str:
     """The one that cuts the most rows into the same number of cells."""
     best = 0.0, _NO_SEPARATOR
     for separator in "\t;|, ":
-        if data.find(separator.encode(), 0, 2**20) < 0 or (separator == " " and best[0]):
+        if separator.encode() not in file.start or (separator == " " and best[0]):
             continue
-        rows = [row for _, row in _head(data, separator) if any(row)]
+        rows = [row for _, row in _head(file, separator) if any(row)]
         width, share = _usual_width(rows)
         if separator == " " and rows:
             # Names hold spaces too, so only a wholly regular file is split by them.
@@ -102,13 +104,14 @@ def _best_separator(data: bytes) -> str:
     return best[1]
 
 
-def _cells(data: bytes, separator: str, skipped: int, width: int, shortest: int) -> pd.DataFrame:
+def _cells(file: File, separator: str, skipped: int, width: int, shortest: int) -> pd.DataFrame:
     """The rows after ``skipped`` lines. None may have fewer cells than the ``shortest``."""
-    is_quoted = b'"' in data
-    if separator == " " or (is_quoted and f'{separator} "'.encode() in data):
+    quotes = sum(_count(piece, '"') for piece in file.pieces() if b'"' in piece)
+    data = file.seekable().read() if quotes or separator == " " else b""
+    if separator == " " or f'{separator} "'.encode() in data:
         # Arrow would take padding for empty cells, or the quotation mark after it for text.
         padding = rf'(?m)("[^"]*")|(?:^|(?<={re.escape(separator)})) +| +(?=\r?$)'
-        data = re.sub(padding.encode(), rb"\1", data)
+        file = File(file.name, re.sub(padding.encode(), rb"\1", data))
     names, ragged = [str(place) for place in range(width)], set()
 
     def set_aside(row: Any) -> str:
@@ -117,13 +120,13 @@ def _cells(data: bytes, separator: str, skipped: int, width: int, shortest: int)
 
     try:
         cells = pyarrow.csv.read_csv(
-            pa.BufferReader(data),
+            file.stream(),
             pyarrow.csv.ReadOptions(
-                column_names=names, skip_rows=skipped, block_size=max(2**20, width * 2**13)
+                column_names=names, skip_rows=skipped, block_size=max(2**22, width * 2**13)
             ),
             pyarrow.csv.ParseOptions(
                 delimiter=separator,
-                newlines_in_values=is_quoted,
+                newlines_in_values=bool(quotes),
                 ignore_empty_lines=False,
                 invalid_row_handler=set_aside,
             ),
@@ -134,10 +137,12 @@ def _cells(data: bytes, separator: str, skipped: int, width: int, shortest: int)
     except pa.ArrowInvalid as error:
         raise InputError("A quotation mark is not closed, or a row is too long.") from error
     frame = pd.DataFrame(dict(enumerate(map(pd.arrays.ArrowExtensionArray, cells))), copy=False)
-    spare_lines = is_quoted and data.count(b"\n", 0, -1) + 1 - skipped - len(frame)
-    if not (ragged or spare_lines or (is_quoted and data.count(b'"') % 2)):
+    spare_lines = quotes and _count(data[:-1], "\n") + 1 - skipped - len(frame)
+    if not (ragged or spare_lines or quotes % 2):
         return frame.set_axis(pd.RangeIndex(skipped + 1, skipped + 1 + len(frame)))
-    lines, mended = _number_rows(data, separator, skipped, width, shortest)
+    lines, mended = _number_rows(
+        _rows(file, separator, strict=quotes % 2 == 1), skipped, width, shortest
+    )
     if len(lines) != len(frame):
         raise InputError("Its quotation marks leave it unclear where the rows end.")
     if not mended:
@@ -146,12 +151,16 @@ def _cells(data: bytes, separator: str, skipped: int, width: int, shortest: int)
     return pd.concat([frame.set_axis(lines), others]).sort_index() if lines else others
 
 
+def _count(data: bytes, mark: str) -> int:
+    """Several times quicker than ``bytes.count``."""
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(mark)))
+
+
 def _number_rows(
-    data: bytes, separator: str, skipped: int, width: int, shortest: int
+    rows: Iterator[tuple[int, list[str]]], skipped: int, width: int, shortest: int
 ) -> tuple[list[int], dict[int, list[str]]]:
     """The first line of each row of the right width, and by line the others that hold data."""
     lines, mended = [], {}
-    rows = _rows(data, separator, strict=data.count(b'"') % 2 == 1)
     for (before, _), (_, row) in itertools.pairwise(itertools.chain([(0, [""])], rows)):
         if before < skipped:
             continue

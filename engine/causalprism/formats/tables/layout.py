@@ -15,6 +15,7 @@ HEAD_ROWS = 200
 _TITLE_ROWS = 30
 _VALUE = "0"
 _TITLE = re.compile(r"(?i)^#|:|\b(study|experiment|diary|data|table|title|(ex|re)port(ed)?)\b")
+_HEADS_NAMES = re.compile(r"^$|I[Dd]$|(?i:(^|[\W_])id$|name|sample|subject|patient|gene|cell)")
 _RULE = re.compile(r"[-=:+|\s]*")
 _TIME_OR_LIMIT = re.compile(r"[<>].*|(.*\W)?\d{1,4}([-/.]\d\d?[-/.]\d|:\d\d).*")
 _UNIT = re.compile(
@@ -142,6 +143,12 @@ def _is_data(row: Row, below: Sequence[Row]) -> bool:
             return False
         return is_all_values or (None not in fits and True in fits)
     columns = [
-        {other[at] for other in below if other != row and at < len(other)} for at in range(len(row))
+        [other[at] for other in below if other != row and at < len(other)] for at in range(len(row))
     ]
-    return len(row) > 1 and all(map(set.__contains__, columns, row))
+    # A column of names, which never repeat, says nothing unless its first cell is a heading.
+    known = [
+        cell in column
+        for cell, column in zip(row, columns, strict=True)
+        if len({*column}) < len(column) or len(column) < 5 or _HEADS_NAMES.search(cell)
+    ]
+    return len(row) > 1 and bool(known) and all(known)

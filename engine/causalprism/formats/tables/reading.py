@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import io
-import os
 import re
 from collections.abc import Collection
-from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
@@ -16,12 +13,13 @@ import pyarrow as pa
 from causalprism import limits
 from causalprism.arrays import Booleans
 from causalprism.errors import InputError
-from causalprism.formats.sources import Source, Upload, as_utf8, load, naming, require_unpacked_size
+from causalprism.formats.sources import File, Source, naming, opened, require_unpacked_size
 from causalprism.formats.spelling import cell_text
 from causalprism.formats.tables import screens
 from causalprism.formats.tables.delimited import split_text
 from causalprism.formats.tables.layout import Layout, is_footnote
 from causalprism.formats.tables.table import Table, column_names, is_text, text_cells
+from causalprism.formats.tables.texts import first_bytes
 from causalprism.phrases import plural
 
 __all__ = ["TABLE_SUFFIXES", "Table", "TableSource", "read_table"]
@@ -79,49 +77,42 @@ def read_table(
     elif hasattr(source, "obs_names"):
         with naming(name):
             table = screens.read_anndata(name, source, expect)
-    elif isinstance(source, str | os.PathLike) and _is_h5ad(path := Path(source).expanduser()):
-        with naming(path.name):  # it may be larger than memory, so it is not loaded
-            table = screens.read_h5ad(path.name, path, expect)
     else:
-        file = load(source)
-        with naming(file.name):
-            table = _file_table(file, expect, sheet)
+        with opened(source) as file:
+            table = table_in(file, expect, sheet)
     if table.frame.empty:
         raise InputError(f"{table.name} has no rows.")
     return table
 
 
-def is_binary_table(data: bytes) -> bool:
-    return data.startswith((_PARQUET_START, *_WORKBOOK_STARTS))
+def is_binary_table(file: File) -> bool:
+    return file.start.startswith((_PARQUET_START, *_WORKBOOK_STARTS))
 
 
-def _is_h5ad(path: Path) -> bool:
-    return path.suffix.lower() == ".h5ad" and path.is_file()
-
-
-def _file_table(file: Upload, expect: Collection[str], sheet: str | None) -> Table:
-    if file.data.startswith(_WORKBOOK_STARTS):
+def table_in(file: File, expect: Collection[str] = (), sheet: str | None = None) -> Table:
+    if file.start.startswith(_WORKBOOK_STARTS):
         from causalprism.formats.tables.workbooks import split_workbook
 
-        return _laid_out_table(file.name, *split_workbook(file.data, expect, sheet), separator=None)
+        cells = split_workbook(file.seekable().read(), expect, sheet)
+        return _laid_out_table(file.name, *cells, separator=None)
     if sheet is not None:
         raise InputError(f"This is no workbook, so it has no sheet {sheet!r}.")
-    if file.data.startswith(_PARQUET_START):
-        return _typed_table(file.name, _parquet_frame(file.data))
-    if file.data.startswith(b"\x89HDF"):
-        return screens.read_h5ad(file.name, io.BytesIO(file.data), expect)
-    data = as_utf8(file.data)
-    if _NOT_A_TABLE.match(data[:1000]):
+    if file.start.startswith(_PARQUET_START):
+        return _typed_table(file.name, _parquet_frame(file.seekable()))
+    if file.start.startswith(b"\x89HDF") or file.suffix == ".h5ad":
+        return screens.read_h5ad(file, expect)
+    file = file.in_utf8()
+    if _NOT_A_TABLE.match(file.start[:1000]):
         raise InputError("This is not a table. Tables are CSV, TSV, xlsx, Parquet or h5ad files.")
-    frame, layout, separator = split_text(data, expect)
+    frame, layout, separator = split_text(file, expect)
     return _laid_out_table(file.name, frame, layout, [], separator=separator)
 
 
-def _parquet_frame(data: bytes) -> pd.DataFrame:
+def _parquet_frame(content: Any) -> pd.DataFrame:
     import pyarrow.parquet  # slow to import
 
     try:
-        file = pyarrow.parquet.ParquetFile(pa.BufferReader(data))
+        file = pyarrow.parquet.ParquetFile(content)
         cells = file.metadata.num_rows * file.metadata.num_columns
         limits.require_within(limits.PARQUET_CELLS, cells, "cells")
         groups = map(file.metadata.row_group, range(file.metadata.num_row_groups))
@@ -177,15 +168,18 @@ def _without_gaps(frame: pd.DataFrame, header: list[str]) -> tuple[pd.DataFrame,
     """Drop the rows that are empty or repeat the header, and count the repeats."""
     if frame.empty:
         return frame, 0
-    # The first column rules out nearly every row, so the others cost next to nothing.
-    first, suspects = frame.iloc[:, 0], frame
-    if is_text(first):
-        # Stripping every cell is slow. Blanks and all kinds of space sort outside ! to ~.
-        is_odd = (first < "!") | (first > "~") | first.str.startswith(header[0] or " ")
-        suspects = frame[is_odd] if is_odd.any() else frame[:0]
-    suspects = suspects[_is_among(suspects.iloc[:, 0], "", header[0])]
-    if suspects.empty:
-        return frame, 0
+    is_odd = np.ones(len(frame), bool)
+    for (_, cells), name in zip(frame.items(), header, strict=True):
+        if is_text(cells):
+            # Stripping every cell is slow. Blanks and all kinds of space start outside ! to ~.
+            first = first_bytes(cells)
+            may_repeat = first == f"{name} ".encode()[0]
+            if may_repeat.any():
+                may_repeat = cells.str.startswith(name).to_numpy(dtype=bool)
+            is_odd &= (first < ord("!")) | (first > ord("~")) | may_repeat
+        if not is_odd.any():
+            return frame, 0
+    suspects = frame[is_odd]
     columns = [cells for _, cells in suspects.items()]
     empty = np.all([_is_among(cells, "") for cells in columns], axis=0)
     repeats = np.all([*map(_is_among, columns, header)], axis=0) & ~empty & (len(header) > 1)

@@ -1,9 +1,7 @@
 """AnnData, in memory or as .h5ad: ``obs`` and the chosen genes, read a piece at a time."""
 
-import io
 import re
 from collections.abc import Collection, Iterator, Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,6 +9,7 @@ import pandas as pd
 
 from causalprism import limits
 from causalprism.errors import InputError
+from causalprism.formats.sources import File
 from causalprism.formats.spelling import identifier
 from causalprism.formats.tables.table import Table, column_names
 
@@ -19,19 +18,19 @@ _NAME_STARTS = re.compile(r"^|(?<=[\W_])|(?<=^sg)|(?<=^g)")
 _NAME_ENDS = re.compile(r"$|(?=[\W_]|s?g\d)")
 
 
-def read_h5ad(name: str, file: Path | io.BytesIO, expect: Collection[str]) -> Table:
+def read_h5ad(file: File, expect: Collection[str]) -> Table:
     try:
         import h5py
         from anndata.io import read_elem, sparse_dataset
     except ImportError as error:
         raise InputError("Reading .h5ad files needs a package: pip install anndata") from error
     try:
-        with h5py.File(file) as stored:
+        with h5py.File(file.seekable()) as stored:
             counts = stored.get("layers/counts")
             matrix = stored.get("X") if counts is None else counts
             matrix = sparse_dataset(matrix) if isinstance(matrix, h5py.Group) else matrix
             obs, genes = read_elem(stored["obs"]), read_elem(stored["var"]).index
-            return _table(name, obs, genes, matrix, counts is not None, expect)
+            return _table(file.name, obs, genes, matrix, counts is not None, expect)
     except (OSError, KeyError, AttributeError, RuntimeError) as error:
         raise InputError("This is no AnnData file, or it is damaged or cut short.") from error
 

@@ -11,18 +11,16 @@ from typing import Any, NoReturn
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from causalprism.arrays import Floats, Integers
 from causalprism.errors import InputError
 from causalprism.formats.numbers import NotANumberError, parse_numbers
 from causalprism.formats.spelling import cell_text
+from causalprism.formats.tables.texts import FIRST_ROWS, distinct_texts
 from causalprism.phrases import listing
 
 TEXT = pd.ArrowDtype(pa.string())
 """Short cells take a third less memory in this type than in pandas' own type of text."""
-
-_FIRST_ROWS = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,8 +78,8 @@ class Table:
         cells = self.cells(column).iloc[:rows]
         if isinstance(cells.dtype, pd.CategoricalDtype):
             codes, values = cells.array.codes, cells.dtype.categories
-        elif is_text(cells) and len(cells) > 10 * _FIRST_ROWS:
-            return _long_column(pa.chunked_array(pa.array(cells)))
+        elif is_text(cells) and len(cells) > 10 * FIRST_ROWS:
+            return distinct_texts(cells)
         else:
             try:
                 codes, values = pd.factorize(cells)
@@ -131,32 +129,6 @@ def is_text(cells: pd.Series[Any]) -> bool:
 def text_cells(frame: pd.DataFrame) -> list[Sequence[str]]:
     rows = frame.astype(object).where(frame.notna(), None).to_numpy()
     return [[cell_text(cell) for cell in row] for row in rows]
-
-
-def _long_column(texts: Any) -> tuple[Integers, list[str]]:
-    """Words of up to seven bytes are compared as numbers, in half the time that hashing takes."""
-    known = pc.unique(texts[:_FIRST_ROWS])
-    if len(known) <= 20 and not texts.null_count and (keys := _as_integers(known)).all():
-        pieces = [
-            sum((numbers == key).view(np.int8) * np.int8(n) for n, key in enumerate(keys, 1))
-            for numbers in map(_as_integers, texts.chunks)
-        ]
-        if (codes := np.concatenate(pieces) - 1).min() >= 0:
-            return codes, known.to_pylist()
-    coded = texts.dictionary_encode().combine_chunks()
-    return coded.indices.fill_null(-1).to_numpy(), coded.dictionary.to_pylist()
-
-
-def _as_integers(texts: Any) -> Any:
-    """Each text's bytes as one number, with a 1 below them. Zeros, if some text is too long."""
-    kind = "i4" if texts.type == pa.string() else "i8"
-    starts = np.frombuffer(texts.buffers()[1], kind)[texts.offset :][: len(texts) + 1]
-    lengths = starts[1:] - starts[:-1]
-    if lengths.max(initial=0) > 7:
-        return np.zeros(len(texts), np.int64)
-    data = np.append(np.frombuffer(texts.buffers()[2], np.uint8)[: starts[-1]], np.zeros(8, "u1"))
-    windows = np.ndarray(len(data) - 7, "<i8", data, strides=1)
-    return (windows[starts[:-1].astype(np.intp)] << 8 | 1) << (56 - 8 * lengths)
 
 
 def column_names(header: Sequence[object]) -> tuple[list[str], frozenset[str]]:

@@ -11,7 +11,7 @@ import pyarrow.csv
 
 from causalprism import limits
 from causalprism.errors import InputError
-from causalprism.formats.sources import write_file
+from causalprism.formats.saving import write_file
 from causalprism.formats.spelling import cell_text, defused
 from causalprism.formats.tables.table import Table
 
