@@ -5,8 +5,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from benchmarks import flaws, worlds
+from scipy.stats import norm
 
 import causalprism as cp
+from causalprism.mixtures.likelihood.mechanisms.noise import GAUSSIAN
 from chains import CHAIN, chain, check, nodes, solved
 
 
@@ -55,6 +57,39 @@ def test_a_detection_limit_adds_no_edges():
     clipped = flaws.in_both(lambda table, _: table.clip(lower=-1.3))
     graphs = (result.graph for _, result in results(flaws.measured_truth, clipped, 0, 4))
     assert sum(added for graph in graphs for *_, added in graph.edges(data="added")) <= 1
+
+
+class TestADetectionLimit:
+    """B is moved in 30% of the rows, and the instrument shows nothing past ``limit``."""
+
+    def solved(self, shift, limit, sign):
+        def table(seed, share):
+            a, b, c = np.random.default_rng([77, seed]).normal(size=(3, 4000))
+            b = 0.7 * (a + b) + shift * (np.arange(4000) < 4000 * share)
+            return sign * pd.DataFrame({"A": a, "B": b, "C": 0.7 * (b + c)}).clip(lower=limit)
+
+        graph = nx.DiGraph([("A", "B"), ("B", "C")])
+        result = cp.disentangle(graph, table(1, 0.3), baseline=table(2, 0))
+        assert nodes(result) == [(), ("B",)]
+        assert 1 - result.mixture.weight({}) == pytest.approx(0.3, abs=0.04)
+        return result.changes().iloc[0]
+
+    @pytest.mark.parametrize("sign", [1, -1])
+    @pytest.mark.parametrize(("shift", "limit"), [(-2.5, -1.3), (2, 0)])
+    def test_the_size_is_that_of_the_hidden_values(self, shift, limit, sign):
+        assert self.solved(shift, limit, sign)["size"] == pytest.approx(sign * shift, abs=0.25)
+
+    @pytest.mark.parametrize("sign", [1, -1])
+    @pytest.mark.parametrize("limit", [-1.3, 0])
+    def test_a_node_that_is_pushed_out_of_sight_is_set_at_the_limit(self, limit, sign):
+        change = self.solved(-8, limit, sign)
+        assert (change["kind"], change["value"]) == ("set", sign * limit)
+
+    def test_the_noise_has_the_tails_of_scipys_gaussian(self):
+        z = np.linspace(-4, 4, 33)
+        for side, oracle in ((0, norm.logpdf), (1, norm.logsf), (-1, norm.logcdf)):
+            logs = GAUSSIAN.read(z, np.full(len(z), side))[0]
+            np.testing.assert_allclose(logs, oracle(z), atol=2e-3)
 
 
 class TestBlanksThatAChangeCauses:

@@ -171,6 +171,13 @@ def test_numbers_that_give_the_time_of_day(columns):
     assert (np.diff(read) == pd.Timedelta("15min")).all()
 
 
+@pytest.mark.parametrize("decimals", [4, 10])
+def test_a_spreadsheets_serial_numbers_are_dates(decimals):
+    serials = (45292 + np.arange(60) / 24).round(decimals)  # Excel shows 45292 as 1 January 2024
+    assert moments({"time": serials}) == list(pd.date_range("2024", periods=60, freq="h"))
+    assert moments({"time": 45292 + np.arange(60) / 4})[1] == 45292.25
+
+
 def test_hours_that_run_past_a_day_may_come_in_any_order():
     hours = np.random.default_rng(0).permutation(58)
     assert moments({"time": [f"{n}:00" for n in hours]}) == list(pd.to_timedelta(hours, "h"))

@@ -222,11 +222,13 @@ def _spread(times: pd.Series) -> tuple[float, float]:
 
 
 def unpacked(numbers: pd.Series, *, may_be_clock: bool) -> pd.Series | None:
-    """The times that numbers such as 20240131, 310124 or 23.45 stand for, if they are such.
+    """The times that numbers such as 20240131, 23.45 or 45364.0417 stand for, if they are such.
 
     They are if each is a time and, unless a year leads, the times run more evenly than they do.
     """
     found, head = {}, numbers.iloc[:5000].dropna()
+    if _are_serials(head):
+        return pd.to_datetime((numbers * 1440).round() * 60, unit="s", origin="1899-12-30")
     for spelling, (digits, pattern) in _PACKINGS.items():
         texts = map(digits.format, head)
         if (may_be_clock or spelling[1] != "H") and all(
@@ -246,6 +248,12 @@ def unpacked(numbers: pd.Series, *, may_be_clock: bool) -> pd.Series | None:
     times = _dates(written, spelling)
     _refuse(written[times.isna() & written.notna()], "is not a time")
     return times - times.dt.normalize() if spelling[1] == "H" else times
+
+
+def _are_serials(days: pd.Series) -> bool:
+    """A spreadsheet's dates are days since 1900, which are round in minutes and not in decimals."""
+    is_round = ((days * 1440 + 0.1) % 1 < 0.2).all() and (days.round(3) != days).sum() > 5
+    return bool(is_round and days.between(25_000, 75_000).all())
 
 
 def _each(texts: pd.Series, seconds_in: Any) -> pd.Series:

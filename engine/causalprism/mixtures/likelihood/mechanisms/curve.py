@@ -14,7 +14,7 @@ Laplace's approximation.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -22,23 +22,12 @@ from typing import NamedTuple
 import numpy as np
 
 from causalprism.arrays import Floats, Integers, Reals, Singles
-from causalprism.mixtures.likelihood.mechanisms.family import DRIFTS, Z_95, Change, How, Size
+from causalprism.mixtures.likelihood.mechanisms.family import DRIFTS, Change, How
 from causalprism.mixtures.likelihood.mechanisms.features import Design, Scale
-from causalprism.mixtures.likelihood.mechanisms.noise import Noise
+from causalprism.mixtures.likelihood.mechanisms.noise import GAUSSIAN, Noise, Sides
 
 _HALF_LOG_TAU = math.log(2 * math.pi) / 2
 _MOST_STEP = 0.7
-_KINDS = {
-    How.SHIFTED: "shifted",
-    How.RESCALED: "shifted",
-    How.SET: "set",
-    How.FUNCTION: "another function",
-}
-_FAINTEST = 0.15
-_MOST_INHERITED = 1.0
-_INHERITED = 0.35
-"""No curve is exact. A change is minor below this share of what its parents' move might do."""
-_DRIFTED = 3.0
 
 
 def inverse(matrix: Floats) -> Floats:
@@ -82,6 +71,8 @@ class Curve:
     baseline: BaselineCurve
     design: Design
     y: Singles
+    """In units of the noise. A value at a detection limit is that limit."""
+    sides: Sides
     usable: Singles
     """For each row, 1 if the node and its parents all have values, and otherwise 0."""
     parameters: Floats
@@ -96,15 +87,14 @@ class Curve:
 
     @classmethod
     def start(cls, baseline: BaselineCurve, design: Design) -> Curve:
-        y = (
-            baseline.scale.spread_out(np.asarray(design.sample.columns[baseline.node]))
-            / baseline.unit
-        )
+        column = np.asarray(design.sample.columns[baseline.node], float)
+        y = baseline.scale.scores(column) / baseline.unit
         usable = np.isfinite(y) & design.has_values(baseline.parents)
         return cls(
             baseline,
             design,
             np.where(usable, y, 0).clip(-1e6, 1e6).astype(np.float32),
+            baseline.scale.sides(column),
             usable.astype(np.float32),
             baseline.mean,
         )
@@ -125,14 +115,28 @@ class Curve:
     def sigma(self) -> float:
         return float(np.exp(self.parameters[-1]))
 
+    @cached_property
+    def exact(self) -> Reals:
+        """Like ``usable``, but 0 where the value is at a limit."""
+        return self.usable if self.sides is None else self.usable * (self.sides == 0)
+
+    @property
+    def z(self) -> Reals:
+        """The standardised residuals, with each value at a limit as it stands."""
+        return (self.y - self.expected) * self.usable / self.sigma
+
     @property
     def residuals(self) -> Reals:
-        return (self.y - self.expected) * self.usable
+        """A value at a limit counts as the mean of those beyond it."""
+        z = self.z
+        if self.sides is not None:
+            z = np.where(self.sides, GAUSSIAN.read(z, self.sides)[1] * self.usable, z)
+        return z * self.sigma
 
     @cached_property
     def _read(self) -> tuple[Reals, Reals]:
-        logs, pulls = self.baseline.noise.read(self.residuals / self.sigma)
-        return (logs - math.log(self.sigma)) * self.usable, pulls * self.usable
+        logs, pulls = self.baseline.noise.read(self.z, self.sides)
+        return logs * self.usable - math.log(self.sigma) * self.exact, pulls * self.usable
 
     @property
     def log_p(self) -> Reals:
@@ -168,10 +172,14 @@ class Curve:
         """The standardised residuals of ``rows`` under a change, their ln q, and their pulls."""
         a, b, spread = float(numbers.a), float(numbers.b), float(numbers.s * self.sigma)
         z = (self.y[rows] - a - b * self.expected[rows]) / spread
-        if how <= How.RESCALED:
-            logs, pulls = self.baseline.noise.read(z)
-        else:
-            logs, pulls = np.maximum(z * z / -2, -200) - _HALF_LOG_TAU, z
+        noise = self.baseline.noise if how <= How.RESCALED else GAUSSIAN
+        if self.sides is not None:
+            logs, pulls = noise.read(z, self.sides[rows])
+            return z, logs - math.log(spread) * self.exact[rows], pulls
+        is_plain = noise is GAUSSIAN  # which is quicker to work out than to look up
+        logs, pulls = (
+            (np.maximum(z * z / -2, -200) - _HALF_LOG_TAU, z) if is_plain else noise.read(z)
+        )
         return z, logs - math.log(spread), pulls
 
     def log_ratio(self, change: Change) -> Reals:
@@ -202,16 +210,18 @@ class Curve:
         noise, x, sigma = self.baseline.noise, self.x, self.sigma
         held = {change: rows * self.usable for change, rows in held.items()}
         alone = np.maximum(self.design.sample.counts * self.usable - sum(held.values()), 0)
-        weights, pulls, scale_rows = alone.copy(), alone * self.pulls, alone.sum()
-        scale_slope = pulls @ self.residuals / sigma - scale_rows
+        weights, pulls = alone * noise.told(z := self.z, self.sides), alone * self.pulls
+        scale_rows, scale_slope = weights.sum(), pulls @ z - alone @ self.exact
         moving, numbers = {}, {}
         for change, rows in held.items():
             if change.how > How.RESCALED:
                 continue
-            now, size = self.numbers_of(change), rows.sum() + 1e-9
+            now = self.numbers_of(change)
             z, _, pull = self.under(change.how, now, slice(None))
             pull = pull * rows
-            stretch = pull @ z - size
+            stretch = float(pull @ z - rows @ self.exact)
+            rows = rows * noise.told(z, self.sides)
+            size = rows.sum() + 1e-9
             if change.how is How.SHIFTED:
                 scale_slope, scale_rows, stretch = scale_slope + stretch, scale_rows + size, 0.0
             weights += rows / now.s**2
@@ -252,18 +262,31 @@ class Curve:
         vars(curve)["precision"] = self.precision
         for change, rows in held.items():
             if change.how > How.RESCALED:
-                numbers[change] = curve.least_squares(change.how, rows)
+                numbers[change] = curve.least_squares(change.how, self.numbers_of(change), rows)
         return curve, float(step @ slope / 2)
 
-    def least_squares(self, how: How, rows: Floats) -> Numbers:
-        size = rows.sum() + 1e-9
-        mean, usual = rows @ self.y / size, rows @ self.expected / size
-        y, b = self.y - mean, 0.0
+    def least_squares(self, how: How, now: Numbers, rows: Floats) -> Numbers:
+        """For a value at a limit, it is one step from ``now``."""
+        y, weights = self.y.astype(float), rows
+        if self.sides is not None:
+            z, _, pulls = self.under(how, now, slice(None))
+            told = GAUSSIAN.told(z, self.sides)
+            y, weights = (
+                y + (pulls / told - z) * (self.sides != 0) * now.s * self.sigma,
+                rows * told,
+            )
+        size = weights.sum() + 1e-9
+        mean, usual, b = weights @ y / size, weights @ self.expected / size, 0.0
         if how is How.FUNCTION:
-            expected = self.expected - usual
-            b = (rows * expected) @ y / ((rows * expected) @ expected + 1e-6)
-            y = y - b * expected
-        return Numbers(mean - b * usual, b, float(self.spread(rows @ y**2, size)))
+            swing = self.expected - usual
+            b = (weights * swing) @ (y - mean) / ((weights * swing) @ swing + 1e-6)
+        moved = Numbers(mean - b * usual, b, now.s)
+        z = (self.y - moved.a - b * self.expected) / (now.s * self.sigma)
+        squares = z * z
+        if self.sides is not None:
+            squares = np.where(self.sides, 1 + z * GAUSSIAN.read(z, self.sides)[1], squares)
+        spread = self.spread(rows @ squares * (now.s * self.sigma) ** 2, rows.sum() + 1e-9)
+        return moved._replace(s=float(spread))
 
     def spread(self, squares: Floats | float, rows: Floats | float) -> Floats:
         """s from a sum of squares. A little of the usual noise keeps it wide among few rows."""
@@ -305,9 +328,9 @@ class Curve:
         z, _, pulls = self.under(change.how, numbers, rows)
         is_own = change.how <= How.RESCALED
         level, stretch = (noise.information, noise.scale_information) if is_own else (1, 2)
-        stretches = (pulls * z - 1) * usable
-        spread = (change.how is How.SHIFTED) * stretches + usable
-        spread -= self.pulls[rows] * self.residuals[rows] / sigma
+        stretches = pulls * z * usable - self.exact[rows]
+        spread = (change.how is How.SHIFTED) * stretches + self.exact[rows]
+        spread -= self.pulls[rows] * self.z[rows]
         scores: dict[object, Reals] = {
             (node, "a"): self.pulls[rows] * (-self._level_error / sigma),
             (node, "s"): spread * np.sqrt(self.covariance[-1, -1]),
@@ -321,49 +344,6 @@ class Curve:
             if change.how is How.FUNCTION:
                 scores[change, "b"] = pulls * swing[rows] / (swing.std() * np.sqrt(size) + 1e-9)
         return scores
-
-    def size(self, change: Change, held: Floats, error: Callable[[Reals], float]) -> Size:
-        baseline, numbers = self.baseline, self.numbers_of(change)
-        weights = held * self.usable + 1e-300
-        weights /= weights.sum()
-        pulls = self.under(change.how, numbers, slice(None))[2]
-        doubt = self.doubt(weights[None].astype(np.float32))[0]
-        reach = Z_95 * np.sqrt(error(pulls * self.usable / (numbers.s * self.sigma)) ** 2 + doubt)
-        usual = float(weights @ self.expected)
-        shift = numbers.a + (numbers.b - 1) * usual
-        # On a bent scale the size depends on the level, so it is that for a typical baseline row.
-        after = numbers.a if change.how is How.SET and baseline.scale.bend else shift
-        ends = (
-            np.array([[after, after - reach, after + reach, after], [0, 0, 0, 0]]) * baseline.unit
-        )
-        ends[:, -1] += Z_95 / np.sqrt(baseline.rows + 1)  # that row is itself an estimate
-        size, low, high, nearby = np.subtract(*baseline.scale.values(ends)).tolist()
-        low, high = (
-            size + side * math.hypot(one - size, nearby - size)
-            for side, one in ((-1, low), (1, high))
-        )
-        level = baseline.scale.values(np.array(numbers.a * baseline.unit))
-        nats = float(weights @ self.log_ratio(change))
-        steps = self.x @ weights.astype(np.float32) - baseline.centre
-        moved = np.abs(steps) @ baseline.reach
-        inherited = np.bincount(baseline.owners, steps * self.parameters[:-1]) / self.sigma
-        # Under sharp noise even a slight shift marks the rows strongly.
-        plain = (shift**2 + 2 * np.log(numbers.s) ** 2) / 2 if change.how <= How.RESCALED else nats
-        apparent = math.sqrt(2 * max(min(nats, plain), 0))
-        slack = max(min(_INHERITED * float(moved), _MOST_INHERITED), _FAINTEST)
-        wander = _DRIFTED * min(math.sqrt(baseline.wander[0, 0]), 1.5)
-        return Size(
-            _KINDS[change.how],
-            size,
-            low,
-            high,
-            value=float(np.clip(level, *baseline.scale.limits)) if change.how is How.SET else None,
-            nats=nats,
-            effect=shift / self.sigma,
-            distance=max(self.distance(held), math.sqrt(max(nats, 0))),
-            like_drift=apparent / wander * (apparent > slack),
-            inherited=dict(zip(baseline.parents, inherited[1:].tolist(), strict=True)),
-        )
 
     def distance(self, held: Floats) -> float:
         """How far the ``held`` rows lie from the baseline's, in its standard deviations."""

@@ -7,7 +7,7 @@ import numpy as np
 from causalprism.arrays import Floats
 from causalprism.mixtures.likelihood.mechanisms.curve import BaselineCurve
 from causalprism.mixtures.likelihood.mechanisms.features import Design
-from causalprism.mixtures.likelihood.mechanisms.noise import Noise, fit_noises
+from causalprism.mixtures.likelihood.mechanisms.noise import GAUSSIAN, Noise, fit_noises, histograms
 from causalprism.progress import pulse
 
 _LINE_VARIANCE = 25.0
@@ -15,6 +15,8 @@ _LINE_VARIANCE = 25.0
 _LEAST_BEND = 0.03
 """The prior's least standard deviation for a bend, in units of the noise."""
 _OUTLIER = 6.0
+_LIMIT_ROUNDS = 40
+"""The further rounds of EM if all values were at a limit. Fewer need fewer."""
 _LEAST_NOISE = 1e-3
 _SLOPES_WANDER = 0.5
 """How much slopes and spreads drift, as a multiple of how much levels do."""
@@ -23,7 +25,7 @@ _SLOPES_WANDER = 0.5
 def fit_curves(parents: Mapping[int, tuple[int, ...]], design: Design) -> list[BaselineCurve]:
     """Least squares gives the residuals, and their shape then gives better weights."""
     rough = [_Regression(node, own, design) for node, own in parents.items()]
-    noises = fit_noises([one.residuals / one.unit for one in rough], [one.counts for one in rough])
+    noises = fit_noises([histograms(r.residuals / r.unit, r.sides, r.counts) for r in rough])
     return [one.finished(noise) for one, noise in zip(rough, noises, strict=True)]
 
 
@@ -34,7 +36,8 @@ class _Regression:
         pulse()
         self.node, self.parents, self.design = node, parents, design
         self.scale = design.features.scale(node)
-        y = self.scale.spread_out(np.asarray(design.sample.columns[node]))
+        column = np.asarray(design.sample.columns[node], float)
+        y, self.sides = self.scale.scores(column), self.scale.sides(column)
         usable = np.isfinite(y) & design.has_values(parents)
         self.y = np.where(usable, y, 0).clip(-1e6, 1e6).astype(np.float32)
         self.counts = (design.sample.counts * usable).astype(np.float32)
@@ -44,12 +47,18 @@ class _Regression:
         x = design.of(parents).astype(float)
         self.variances = np.where(self.is_bend, 0.1, _LINE_VARIANCE)
         weights, self.unit = self.counts * (np.abs(self.y) < 3 * _OUTLIER).astype(float), 1.0
-        for _ in range(2):
+        y, unseen = self.y.astype(float), 0.0
+        for _ in range(2 + int(_LIMIT_ROUNDS * self.scale.share_at_limits)):
             self.gram, self.rows = (x * weights) @ x.T, weights.sum()
-            self._solve(x @ (weights * self.y), weights @ self.y.astype(float) ** 2)
-            self.residuals = (self.y - self.theta @ x).astype(np.float32)
-            kept = weights * (np.abs(self.residuals) < _OUTLIER * self.unit)
-            if kept.sum() == self.rows:
+            self._solve(x @ (weights * y), weights @ (y**2 + unseen))
+            self.residuals = (self.y - (fitted := self.theta @ x)).astype(np.float32)
+            kept = weights * (np.abs(y - fitted) < _OUTLIER * self.unit)
+            if self.sides is not None:
+                # A value at a limit counts with the mean and the variance of those beyond it.
+                pulls = GAUSSIAN.read(z := self.residuals / self.unit, self.sides)[1]
+                y = np.where(self.sides, fitted + pulls * self.unit, self.y)
+                unseen = (self.sides != 0) * (1 + pulls * (z - pulls)).clip(0) * self.unit**2
+            elif kept.sum() == self.rows:
                 break
             weights = kept
 
@@ -84,7 +93,7 @@ class _Regression:
         covariance[:-1, :-1] = np.linalg.inv(self.gram * noise.information + np.diag(prior))
         covariance[-1, -1] = 1 / (self.rows * noise.scale_information + 0.25)
         for _ in range(3):
-            pulls = noise.read(y - theta.astype(np.float32) @ x)[1] * self.counts
+            pulls = noise.read(y - theta.astype(np.float32) @ x, self.sides)[1] * self.counts
             theta = theta + covariance[:-1, :-1] @ (x @ pulls.astype(np.float32) - prior * theta)
         # A slope drifts about the parent's mean, so that it leaves the level alone.
         # A parent that drifts also carries the bends along, as far as the curve has any.

@@ -12,6 +12,7 @@ from scipy import sparse
 
 from causalprism.arrays import Floats, Integers, Reals, Singles
 from causalprism.mixtures.likelihood.mechanisms.curve import BaselineCurve, Curve, Numbers
+from causalprism.mixtures.likelihood.mechanisms.curve_sizes import size_of
 from causalprism.mixtures.likelihood.mechanisms.family import (
     WORTH_OFFERING,
     Change,
@@ -31,6 +32,7 @@ _SET_SEEDS = np.array([0.04, 0.25, 0.5, 0.75, 0.96])
 """The quantiles of the residuals and of the values at which new changes start."""
 _SEED_SPREAD = 0.4
 _FEWEST_ROWS = 3
+_LIMIT_STEPS = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,7 +122,7 @@ class Curves:
     def sizes_of(
         self, changes: Sequence[Change], held: Floats, error: Callable[[Reals], float]
     ) -> Iterator[Size]:
-        return (self.curves[change.node].size(change, held, error) for change in changes)
+        return (size_of(self.curves[change.node], change, held, error) for change in changes)
 
     @cached_property
     def _parameters(self) -> dict[object, int]:
@@ -136,7 +138,8 @@ def _offers(
     present: list[Change | None],
 ) -> Iterator[Offer]:
     """Sums over each target's rows give every way's gain, but for the noise's exact shape."""
-    y, r, sigma, noise = curve.y, curve.residuals, curve.sigma, curve.baseline.noise
+    r, sigma, noise = curve.residuals, curve.sigma, curve.baseline.noise
+    y = curve.y if curve.sides is None else (curve.expected + r) * curve.usable
     columns = np.array([curve.usable, r, r * r, y, y * y, y * r, curve.log_p, curve.pulls])
     sums = (columns @ singles.T).astype(float)
     size = sums[0] + 1e-9
@@ -184,6 +187,8 @@ def _offers(
             ),
         ]
         own = held[k, rows[k]] * curve.usable[rows[k]]
+        if curve.sides is not None:  # the sums took values at a limit for exact ones
+            ways = [_way_to_a_limit(curve, *way[:2], held[k], following[k]) for way in ways]
         for how, s, hope in (
             (How.SHIFTED, 1.0, shift_gain),
             (How.RESCALED, stretch[k], stretch_gain),
@@ -198,3 +203,13 @@ def _offers(
         for how, numbers, gain in ways:
             if gain > before or (change and how < change.how):
                 yield Offer(k, node, Change(node, how, tuple(map(float, numbers))), gain - before)
+
+
+def _way_to_a_limit(
+    curve: Curve, how: How, numbers: Numbers, held: Floats, following: float
+) -> tuple[How, Numbers, float]:
+    held = held * curve.usable
+    for _ in range(_LIMIT_STEPS):
+        numbers = curve.least_squares(how, numbers, held)
+    logs = curve.under(how, numbers, slice(None))[1]
+    return how, numbers, float(held @ (logs - curve.log_p) + following)

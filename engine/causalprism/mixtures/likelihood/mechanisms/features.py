@@ -6,9 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import log_ndtr, ndtri
 
 from causalprism.arrays import MISSING, Booleans, Floats, Integers, Singles
 from causalprism.mixtures.likelihood.mechanisms.cells import Discrete
+from causalprism.mixtures.likelihood.mechanisms.noise import Sides
 from causalprism.mixtures.likelihood.sample import Sample
 from causalprism.model.variables import Variable
 
@@ -18,8 +20,6 @@ _FARTHEST = 8.0
 """In standard deviations. No curve is known so far out, and such a parent counts as blank."""
 _AT_A_LIMIT = 0.005
 _SELDOM_AT_A_LIMIT = 0.3
-_BEYOND_A_LIMIT = 0.4
-"""How far past a detection limit the true values lie on average, in standard deviations."""
 _SOME_ROWS = 2048
 _REMEMBERED_ROWS = 2**14
 _ROWS_A_BIN = 20
@@ -48,26 +48,23 @@ class Scale:
         values = (
             values[:: 1 + len(values) // _SOME_ROWS].astype(float) if len(values) else np.zeros(1)
         )
-        bend = 1.0 if is_count else _best_bend(values)  # counts act on each other by factors
+        limits = _lower_limit(values), -_lower_limit(-values)
+        # Counts act on each other by factors.
+        bend = 1.0 if is_count else _best_bend(values, limits)
         bent = _bent(values, bend)
         trimmed = np.clip(bent, *np.quantile(bent, [0.01, 0.99]))
         spread = trimmed.std() or bent.std() or 1.0
         steps = np.diff(np.unique(bent))
         resolution = np.median(steps) / spread if len(steps) else 0.0
-        limits = _lower_limit(values), -_lower_limit(-values)
         share = float(np.isin(values, limits).mean())
         return cls(bend, float(trimmed.mean()), float(spread), float(resolution), limits, share)
 
     def scores(self, values: Floats) -> Floats:
         return (_bent(np.asarray(values, dtype=float), self.bend) - self.centre) / self.spread
 
-    def spread_out(self, values: Floats) -> Floats:
-        """Scores in which the values at a limit lie somewhere past it, as the true ones did."""
-        scores = self.scores(values)
-        for limit, side in zip(self.limits, (-1, 1), strict=True):
-            tied = np.flatnonzero(values == limit)
-            scores[tied] += side * np.random.default_rng(0).exponential(_BEYOND_A_LIMIT, len(tied))
-        return scores
+    def sides(self, values: Floats) -> Sides:
+        sides = (values == self.limits[1]).astype(np.intp) - (values == self.limits[0])
+        return sides if sides.any() else None
 
     def values(self, scores: Floats) -> Floats:
         bent = scores * self.spread + self.centre
@@ -87,9 +84,9 @@ def _bent(values: Floats, bend: float | None) -> Floats:
     return values if bend is None else np.arcsinh(values / bend)
 
 
-def _best_bend(values: Floats) -> float | None:
+def _best_bend(values: Floats, limits: tuple[float, float]) -> float | None:
     """The bend under which the values are likeliest as Gaussian, if they are amounts and skewed."""
-    values = np.clip(values, *np.quantile(values, [0.002, 0.998]))
+    values = np.sort(np.clip(values, *np.quantile(values, [0.002, 0.998])))
     if (values >= 0).mean() < 0.95 or not values.std():
         return None
     positive = values[values > 0]
@@ -98,9 +95,15 @@ def _best_bend(values: Floats) -> float | None:
     # Zeros would gain without end from a bend far below the smallest values.
     least = np.quantile(positive, 0.05) * (0.1 if len(positive) == len(values) else 1)
     bends = np.geomspace(least, np.median(positive), 5)[:, None]
-    merits = -np.log(np.arcsinh(values / bends).std(axis=1))
-    merits -= np.log(np.hypot(values, bends)).mean(axis=1)
-    is_worth = merits.max() + np.log(values.std()) > _WORTH_BENDING
+    sides = (values == limits[1]).astype(int) - (values == limits[0])
+    ranks = ndtri(np.clip((np.flatnonzero(sides == 0) + 0.5) / len(values), 0.002, 0.998))
+    bent = np.vstack([np.arcsinh(values / bends), values])
+    slopes = np.vstack([np.hypot(values, bends), np.ones(len(values))])
+    # The values within the limits place the Gaussian, by where they rank among all.
+    spreads = bent[:, sides == 0].std(axis=1, keepdims=True) / ranks.std() + 1e-300
+    z = (bent - bent[:, sides == 0].mean(axis=1, keepdims=True)) / spreads + ranks.mean()
+    logs = np.where(sides, log_ndtr(-sides * z), z * z / -2 - np.log(spreads * slopes)).mean(axis=1)
+    merits, is_worth = logs[:-1], logs[:-1].max() - logs[-1] > _WORTH_BENDING
     # Of bends that do about equally well, the smallest is nearest to a plain log.
     is_good = merits > merits.max() - _AS_GOOD / len(values)
     return float(bends[is_good.argmax(), 0]) if is_worth else None
@@ -186,6 +189,12 @@ class Design:
         for parent in parents:
             known &= self._of(parent)[1]
         return known
+
+    def share_at_limits(self, variable: int, weights: Floats) -> float:
+        if self.features.variables[variable].kind != "measurement":
+            return 0.0
+        limits = self.features.scale(variable).limits
+        return float(weights @ np.isin(self.sample.columns[variable], limits))
 
     def _of(self, variable: int) -> tuple[Singles, Booleans]:
         if variable not in self._known:

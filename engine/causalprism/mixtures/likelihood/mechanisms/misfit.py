@@ -12,6 +12,7 @@ import numpy as np
 from scipy.special import xlogy
 
 from causalprism.arrays import Floats, Reals, Singles
+from causalprism.mixtures.likelihood.mechanisms.curve import Curve
 from causalprism.mixtures.likelihood.mechanisms.curves import Curves
 from causalprism.progress import pulse
 
@@ -26,7 +27,7 @@ _CHANCE = _FREEDOM / 2 + 4.5 * np.sqrt(_FREEDOM / 2)
 def misfits(family: Curves) -> dict[int, float]:
     """``family`` holds the baseline's curves, on the baseline's rows."""
     curves, counts = family.curves, family.design.sample.counts.astype(np.float32)
-    bins = {node: _bins(curve.residuals, curve.usable) for node, curve in curves.items()}
+    bins = {node: _residual_bins(curve) for node, curve in curves.items()}
     residuals, found = np.concatenate(list(bins.values())[:_MOST_PARTNERS]), {}
     for place, (node, curve) in enumerate(curves.items()):
         pulse()
@@ -44,6 +45,16 @@ def misfits(family: Curves) -> dict[int, float]:
         most = nats.max(initial=0.0)
         found[node] = float((most - _FREEDOM / 2) / (weighted.sum() + 1)) if most > _CHANCE else 0.0
     return found
+
+
+def _residual_bins(curve: Curve) -> Singles:
+    """A value at a limit is shared out among the bins beyond it."""
+    if (sides := curve.sides) is None:
+        return _bins(curve.residuals, curve.usable)
+    rank = np.exp(curve.baseline.noise.read(curve.z, np.full(len(sides), -1))[0]).clip(0, 1 - 1e-6)
+    low, high = np.where(sides < 0, 0, rank), np.where(sides > 0, 1, rank)
+    under = ((_EDGES[:, None] - low) / (high - low + 1e-9)).clip(0, 1)
+    return np.asarray(np.diff(under, axis=0, prepend=0, append=1) * curve.usable, dtype=np.float32)
 
 
 def _parent_bins(family: Curves, parent: int) -> Singles:

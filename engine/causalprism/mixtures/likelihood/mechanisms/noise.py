@@ -2,6 +2,9 @@
 
 It is a mixture of a few Gaussians and a heavy-tailed Student's t, so that no outlier has much
 say. The density is kept as a table, which is quicker to read than to work out.
+
+A value at a detection limit says only that the true one lies beyond it. Its side is −1 at a lower
+limit and 1 at an upper one, and the noise's whole tail then takes the place of its density.
 """
 
 from collections.abc import Sequence
@@ -10,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
-from causalprism.arrays import Floats, Reals, Singles
+from causalprism.arrays import Floats, Integers, Reals, Singles
 
 _STEP = 0.02
 _REACH = 30.0
@@ -19,6 +22,10 @@ _BINS = np.sinh(np.linspace(-3, 3, 121))
 _GAUSSIANS = 5
 _EM_STEPS = 60
 _LEAST_TAIL = 0.01
+_LEAST_TOLD = 0.05
+
+Sides = Integers | None
+"""For each row, 0 unless its value is at a limit. None if no row's is."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,27 +33,60 @@ class Noise:
     """Of residuals whose standard deviation is about 1."""
 
     logs: Singles
+    """On the grid: the density, then the upper tail, and then the lower tail."""
     pulls: Singles
     """−d ln f / dz, which is z for a standard Gaussian."""
+    shares: Singles
+    """How much a value tells of the level, beside one that is not at a limit."""
     information: float
     scale_information: float
 
-    def read(self, residuals: Reals) -> tuple[Reals, Reals]:
+    @classmethod
+    def of(cls, density: Floats) -> "Noise":
+        mass = density * _STEP
+        tails = np.cumsum(mass[::-1])[::-1] - mass / 2, np.cumsum(mass) - mass / 2
+        logs = np.log([density, *tails])
+        pulls = -np.gradient(logs, _STEP, axis=1)
+        pulls[:, [0, -1]] = 0
+        level, scale = float(mass @ pulls[0] ** 2), float(mass @ (_GRID * pulls[0] - 1) ** 2)
+        shares = (np.gradient(pulls, _STEP, axis=1) / level).clip(_LEAST_TOLD, 1)
+        shares[0] = 1
+        logs, pulls, shares = (one.ravel().astype(np.float32) for one in (logs, pulls, shares))
+        return cls(logs, pulls, shares, level, scale)
+
+    def read(self, residuals: Reals, sides: Sides = None) -> tuple[Reals, Reals]:
         """ln f and the pull at each residual."""
-        steps = np.clip(residuals, -_REACH, _REACH) / _STEP + (_REACH / _STEP + 0.5)
-        whole = np.floor(steps)
-        places = whole.astype(np.intp)
+        places, rests = _places(residuals, sides)
         pulls = self.pulls.take(places)
-        return self.logs.take(places) - pulls * (steps - whole - 0.5) * _STEP, pulls
+        return self.logs.take(places) - pulls * rests, pulls
+
+    def told(self, residuals: Reals, sides: Sides) -> Reals | float:
+        return 1.0 if sides is None else self.shares.take(_places(residuals, sides)[0])
 
 
-def fit_noises(residuals: Sequence[Reals], counts: Sequence[Reals]) -> list[Noise]:
-    """The noise of each node, fitted side by side to histograms of the residuals."""
+GAUSSIAN = Noise.of(np.exp(np.maximum(_GRID**2 / -2, -200)) / np.sqrt(2 * np.pi))
+
+
+def _places(residuals: Reals, sides: Sides) -> tuple[Integers, Reals]:
+    """The nearest place in the tables, and how far past it each residual lies."""
+    steps = np.clip(residuals, -_REACH, _REACH) / _STEP + (_REACH / _STEP + 0.5)
+    whole = np.floor(steps)
+    places = whole.astype(np.intp)
+    return places if sides is None else places + sides * len(_GRID), (steps - whole - 0.5) * _STEP
+
+
+def histograms(residuals: Reals, sides: Sides, counts: Reals) -> Floats:
+    """Of the exact values, those at an upper limit, and those at a lower one."""
+    shares = (counts * ((0 if sides is None else sides) == side) for side in (0, 1, -1))
+    return np.array([np.histogram(residuals, _BINS, weights=one)[0] for one in shares], float)
+
+
+def fit_noises(tallies: Sequence[Floats]) -> list[Noise]:
+    """The noise of each node, fitted side by side to the ``histograms`` of its residuals."""
     middles, widths = (_BINS[1:] + _BINS[:-1]) / 2, np.diff(_BINS)
-    pairs = zip(residuals, counts, strict=True)
-    heights = np.array([np.histogram(some, _BINS, weights=weights)[0] for some, weights in pairs])
-    heights = heights + 1e-3 * np.exp(-(middles**2) / 2)
-    rows = heights.sum(axis=1)
+    exact, above, below = np.swapaxes(tallies, 0, 1)
+    heights = exact = exact + 1e-3 * np.exp(-(middles**2) / 2)
+    rows, has_limits = (exact + above + below).sum(axis=1), above.any() or below.any()
     fits, merits = [], []
     for gaussians in (1, 3, _GAUSSIANS):
         shares = np.full((len(heights), gaussians, 1), 1 / gaussians)
@@ -58,6 +98,9 @@ def fit_noises(residuals: Sequence[Reals], counts: Sequence[Reals]) -> list[Nois
         for _ in range(_EM_STEPS if gaussians > 1 else 3):
             parts = _parts(middles, shares, means, variances)
             density = parts.sum(axis=1) + tail * _tail(middles)
+            if has_limits:
+                heights = exact + _beyond(below, density * widths)
+                heights += _beyond(above[:, ::-1], (density * widths)[:, ::-1])[:, ::-1]
             held = parts * (heights / density)[:, None]
             sizes = held.sum(axis=2, keepdims=True) + 1e-9
             tail = np.maximum(1 - sizes.sum(axis=1) / rows[:, None], _LEAST_TAIL)
@@ -66,11 +109,20 @@ def fit_noises(residuals: Sequence[Reals], counts: Sequence[Reals]) -> list[Nois
             squares = held @ (middles**2 + widths**2 / 12)[:, None] - sizes * means**2
             variances = (squares + 0.5) / (sizes + 2) + 0.005  # no Gaussian may close in on a tie
         fits.append((shares, means, variances, tail))
-        merits.append((heights * np.log(density)).sum(axis=1) - 2.5 * gaussians)
+        lower = np.cumsum(mass := density * widths, axis=1) - mass / 2
+        upper = mass.sum(axis=1, keepdims=True) - lower
+        logs = exact * np.log(density) + below * np.log(lower) + above * np.log(upper)
+        merits.append(logs.sum(axis=1) - 2.5 * gaussians)
     return [
         _tabulated(*(part[node] for part in fits[best]))
         for node, best in enumerate(np.argmax(merits, axis=0))
     ]
+
+
+def _beyond(at_limit: Floats, mass: Floats) -> Floats:
+    """The rows at a lower limit, shared out among the bins under it as the ``mass`` is."""
+    each = at_limit / (np.cumsum(mass, axis=1) - mass / 2)
+    return np.asarray(mass * (np.cumsum(each[:, ::-1], axis=1)[:, ::-1] - each / 2))
 
 
 def _parts(at: Floats, shares: Floats, means: Floats, variances: Floats) -> Floats:
@@ -84,9 +136,4 @@ def _tail(at: Floats) -> Floats:
 
 
 def _tabulated(shares: Floats, means: Floats, variances: Floats, tail: Floats) -> Noise:
-    density = _parts(_GRID, shares, means, variances).sum(axis=0) + tail * _tail(_GRID)
-    logs = np.log(density)
-    pulls, mass = -np.gradient(logs, _STEP), density * _STEP
-    pulls[[0, -1]] = 0
-    information = float(mass @ pulls**2), float(mass @ (_GRID * pulls - 1) ** 2)
-    return Noise(logs.astype(np.float32), pulls.astype(np.float32), *information)
+    return Noise.of(_parts(_GRID, shares, means, variances).sum(axis=0) + tail * _tail(_GRID))
