@@ -59,6 +59,27 @@ def hidden_cells(options: argparse.Namespace) -> None:
         _aucs("400 cells of one guide among 900 controls, against 1,400 others", hits, options)
 
 
+def labelled(_: argparse.Namespace) -> None:
+    """How well the cells can be told apart at all, as some escape their knock-out."""
+    from sklearn.linear_model import LogisticRegressionCV
+    from sklearn.metrics import roc_auc_score
+    from sklearn.model_selection import StratifiedKFold, cross_val_predict
+    from sklearn.preprocessing import scale
+
+    if not has_public_data("the screen"):
+        return
+    screen, lines = real_screen(), []
+    classifier = LogisticRegressionCV(Cs=[0.001, 0.003, 0.01, 0.03], scoring="roc_auc")
+    folds = StratifiedKFold(10, shuffle=True, random_state=0)
+    for gene in HIDDEN:
+        cells = screen[screen.gene.isin([gene, "NT"])]
+        shares = cells.drop(columns=[*LABELS, "umis"]).div(cells.umis, axis=0)
+        logs, is_hit = scale(np.log1p(shares * cells.umis.median())), cells.gene == gene
+        scores = cross_val_predict(classifier, logs, is_hit, cv=folds, method="decision_function")
+        lines.append({"case": gene, "cells": is_hit.sum(), "AUC": roc_auc_score(is_hit, scores)})
+    print_table("A classifier that is given the labels of all cells, cross-validated", lines)
+
+
 def controls(options: argparse.Namespace) -> None:
     if not has_public_data("the screen"):
         return
@@ -229,6 +250,7 @@ def main() -> None:
     run_parts(
         argparse.ArgumentParser(description=__doc__),
         hidden_cells,
+        labelled,
         controls,
         whole_screen,
         mixscape,
