@@ -26,7 +26,6 @@ from causalprism.mixtures.likelihood.mechanisms.family import DRIFTS, Change, Ho
 from causalprism.mixtures.likelihood.mechanisms.features import Design, Scale
 from causalprism.mixtures.likelihood.mechanisms.noise import GAUSSIAN, Noise, Sides
 
-_HALF_LOG_TAU = math.log(2 * math.pi) / 2
 _MOST_STEP = 0.7
 
 
@@ -125,7 +124,7 @@ class Curve:
         """The standardised residuals, with each value at a limit as it stands."""
         return (self.y - self.expected) * self.usable / self.sigma
 
-    @property
+    @cached_property
     def residuals(self) -> Reals:
         """A value at a limit counts as the mean of those beyond it."""
         z = self.z
@@ -173,14 +172,8 @@ class Curve:
         a, b, spread = float(numbers.a), float(numbers.b), float(numbers.s * self.sigma)
         z = (self.y[rows] - a - b * self.expected[rows]) / spread
         noise = self.baseline.noise if how <= How.RESCALED else GAUSSIAN
-        if self.sides is not None:
-            logs, pulls = noise.read(z, self.sides[rows])
-            return z, logs - math.log(spread) * self.exact[rows], pulls
-        is_plain = noise is GAUSSIAN  # which is quicker to work out than to look up
-        logs, pulls = (
-            (np.maximum(z * z / -2, -200) - _HALF_LOG_TAU, z) if is_plain else noise.read(z)
-        )
-        return z, logs - math.log(spread), pulls
+        logs, pulls = noise.read(z, None if self.sides is None else self.sides[rows])
+        return z, logs - math.log(spread) * (1 if self.sides is None else self.exact[rows]), pulls
 
     def log_ratio(self, change: Change) -> Reals:
         if (known := self._log_ratios.get(change)) is None:
@@ -267,26 +260,22 @@ class Curve:
 
     def least_squares(self, how: How, now: Numbers, rows: Floats) -> Numbers:
         """For a value at a limit, it is one step from ``now``."""
-        y, weights = self.y.astype(float), rows
+        y, weights, scale = self.y.astype(float), rows.copy(), now.s * self.sigma
         if self.sides is not None:
-            z, _, pulls = self.under(how, now, slice(None))
-            told = GAUSSIAN.told(z, self.sides)
-            y, weights = (
-                y + (pulls / told - z) * (self.sides != 0) * now.s * self.sigma,
-                rows * told,
-            )
+            sides = self.sides[at := np.flatnonzero(self.sides != 0)]
+            z, _, pulls = self.under(how, now, at)
+            y[at] += (pulls / (told := GAUSSIAN.told(z, sides)) - z) * scale
+            weights[at] *= told
         size = weights.sum() + 1e-9
         mean, usual, b = weights @ y / size, weights @ self.expected / size, 0.0
         if how is How.FUNCTION:
             swing = self.expected - usual
             b = (weights * swing) @ (y - mean) / ((weights * swing) @ swing + 1e-6)
-        moved = Numbers(mean - b * usual, b, now.s)
-        z = (self.y - moved.a - b * self.expected) / (now.s * self.sigma)
-        squares = z * z
+        a = mean - b * usual
+        squares = (z := (self.y - a - b * self.expected) / scale) * z
         if self.sides is not None:
-            squares = np.where(self.sides, 1 + z * GAUSSIAN.read(z, self.sides)[1], squares)
-        spread = self.spread(rows @ squares * (now.s * self.sigma) ** 2, rows.sum() + 1e-9)
-        return moved._replace(s=float(spread))
+            squares[at] = 1 + z[at] * GAUSSIAN.read(z[at], sides)[1]
+        return Numbers(a, b, float(self.spread(rows @ squares * scale**2, rows.sum() + 1e-9)))
 
     def spread(self, squares: Floats | float, rows: Floats | float) -> Floats:
         """s from a sum of squares. A little of the usual noise keeps it wide among few rows."""

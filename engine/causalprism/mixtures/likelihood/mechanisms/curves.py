@@ -33,6 +33,7 @@ _SET_SEEDS = np.array([0.04, 0.25, 0.5, 0.75, 0.96])
 _SEED_SPREAD = 0.4
 _FEWEST_ROWS = 3
 _LIMIT_STEPS = 2
+_NEARLY_ALL = 0.95
 
 
 @dataclass(frozen=True, eq=False)
@@ -187,7 +188,8 @@ def _offers(
             ),
         ]
         own = held[k, rows[k]] * curve.usable[rows[k]]
-        if curve.sides is not None:  # the sums took values at a limit for exact ones
+        if curve.sides is not None and held[k] @ curve.exact < _NEARLY_ALL * size[k]:
+            # The sums took the values at a limit for exact ones.
             ways = [_way_to_a_limit(curve, *way[:2], held[k], following[k]) for way in ways]
         for how, s, hope in (
             (How.SHIFTED, 1.0, shift_gain),

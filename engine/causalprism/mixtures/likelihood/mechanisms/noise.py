@@ -7,6 +7,7 @@ A value at a detection limit says only that the true one lies beyond it. Its sid
 limit and 1 at an upper one, and the noise's whole tail then takes the place of its density.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -64,7 +65,21 @@ class Noise:
         return 1.0 if sides is None else self.shares.take(_places(residuals, sides)[0])
 
 
-GAUSSIAN = Noise.of(np.exp(np.maximum(_GRID**2 / -2, -200)) / np.sqrt(2 * np.pi))
+class _Gaussian(Noise):
+    def read(self, residuals: Reals, sides: Sides = None) -> tuple[Reals, Reals]:
+        """Only its tails are quicker to look up than to work out."""
+        logs, pulls = _log_bell(residuals), residuals.copy()
+        if sides is not None:
+            at = np.flatnonzero(sides != 0)
+            logs[at], pulls[at] = super().read(residuals[at], sides[at])
+        return logs, pulls
+
+
+def _log_bell(z: Reals) -> Reals:
+    return np.maximum(z * z / -2, -200) - math.log(2 * math.pi) / 2
+
+
+GAUSSIAN = _Gaussian.of(np.exp(_log_bell(_GRID)))
 
 
 def _places(residuals: Reals, sides: Sides) -> tuple[Integers, Reals]:
