@@ -33,7 +33,6 @@ _SET_SEEDS = np.array([0.04, 0.25, 0.5, 0.75, 0.96])
 _SEED_SPREAD = 0.4
 _FEWEST_ROWS = 3
 _LIMIT_STEPS = 2
-_NEARLY_ALL = 0.95
 
 
 @dataclass(frozen=True, eq=False)
@@ -188,7 +187,7 @@ def _offers(
             ),
         ]
         own = held[k, rows[k]] * curve.usable[rows[k]]
-        if curve.sides is not None and held[k] @ curve.exact < _NEARLY_ALL * size[k]:
+        if curve.sides is not None and size[k] - held[k] @ curve.exact > 1:
             # The sums took the values at a limit for exact ones.
             ways = [_way_to_a_limit(curve, *way[:2], held[k], following[k]) for way in ways]
         for how, s, hope in (
