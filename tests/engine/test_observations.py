@@ -161,6 +161,7 @@ def test_ties_leave_no_level_empty(values, counts, cuts):
         ({"A": [0, 1]}, {"A": ["no", "yes"]}, {}, "same names in both"),
         ({"A": ["x"], "n": [-1]}, None, {"counts": "n"}, "no count"),
         ({"A": "x", "n": [f"{n}%" for n in range(9)]}, None, {"counts": "n"}, "percentages"),
+        ({"A": ["x", "y"], "n": ["1.200", "80"]}, None, {"counts": "n"}, "decimals or thousands"),
         ({"A": ["x"], "n": [0]}, {"A": ["x"], "n": [1]}, {"counts": "n"}, "no rows to use"),
         ({"A": ["x"], "n": [2]}, {"A": ["x"], "m": [2]}, {"counts": "n"}, "no column 'n'"),
         ({"A": [1.5]}, None, {"levels": 1}, "from 2 to"),

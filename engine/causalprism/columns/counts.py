@@ -1,6 +1,7 @@
 """Columns of counts: how many observations a row stands for, and genes with their depth."""
 
 import math
+import re
 from collections.abc import Collection, Sequence
 
 import numpy as np
@@ -10,11 +11,11 @@ from causalprism.arrays import Floats, Integers
 from causalprism.columns.cells import Cells
 from causalprism.errors import Answer, InputError, OptionNeededError
 from causalprism.formats.spelling import identifier
-from causalprism.formats.tables.table import is_text
 
 _USUAL_COUNTS = {"count", "counts", "n", "freq", "frequency", "cells", "ncells", "cellcount"}
 _USUAL_DEPTHS = {"depth", "total", "totalcounts", "ncounts", "ncountrna", "libsize", "librarysize"}
 _USUAL_DEPTHS |= {"umi", "umis", "numi", "numis", "totalumis", "umicount", "reads", "totalreads"}
+_GROUPED = re.compile(r"\s*[1-9]\d{0,2}[.,]\d{3}\s*")
 _LARGEST = 1e15
 _MANY_GENES = 10
 _CLIFF = 20
@@ -25,18 +26,18 @@ def read_counts(cells: Cells) -> Floats:
     counts = cells.numbers.astype(float)
     for row in np.flatnonzero((counts < 0) | (counts > _LARGEST))[:1]:
         cells.table.refuse(row, f"column {cells.name} holds {counts[row]:g}, which is no count.")
-    if is_text(cells.series):
-        for row in np.flatnonzero(cells.series.str.contains("%", regex=False, na=False))[:1]:
-            cells.table.refuse(
-                row, f"column {cells.name} holds percentages, which do not say how many there are."
-            )
-        written = cells.series.take(fractions := cells.not_whole()).str.strip()
-        if len(written) and written.str.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}").all():
-            cells.table.refuse(
-                fractions[0],
-                f"the count {written.iloc[0]} may have decimals or thousands. "
-                "Save the counts with no thousands separator.",
-            )
+    if any("%" in text for text in cells.first_texts):
+        raise InputError(
+            f"{cells.table.name}: column {cells.name} holds percentages, which do not say how "
+            "many there are."
+        )
+    written = cells.series.take(fractions := cells.not_whole())
+    if len(written) and all(isinstance(c, str) and _GROUPED.fullmatch(c) for c in written):
+        cells.table.refuse(
+            fractions[0],
+            f"the count {written.iloc[0].strip()} may have decimals or thousands. "
+            "Save the counts with no thousands separator.",
+        )
     return counts
 
 

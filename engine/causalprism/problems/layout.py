@@ -97,7 +97,7 @@ def _layers(graph: Graph) -> list[list[str]]:
         graph = _without_cycles(graph)
     depth = {n: d for d, names in enumerate(nx.topological_generations(graph)) for n in names}
     for name in reversed(list(depth)):
-        if graph.in_degree(name) <= graph.out_degree(name) > 0:
+        if len(graph.pred[name]) <= len(graph.succ[name]) > 0:
             depth[name] = min(depth[child] for child in graph.successors(name)) - 1
     longest = max(4, math.ceil(1.3 * math.sqrt(len(graph))))
     layers = []
