@@ -288,7 +288,7 @@ def test_a_table_that_was_read_can_be_written_beside_its_neighbours(name, tmp_pa
     assert [path.name for path in tmp_path.iterdir()] == [name]
 
 
-@given(st.lists(st.text("ab é\0", max_size=9), min_size=1, max_size=5), st.sampled_from([0, 3000]))
+@given(st.lists(st.text("ab é\0", max_size=14), min_size=1, max_size=5), st.sampled_from([0, 3000]))
 def test_a_long_column_keeps_each_rows_text(words, late):
     written = [words[0]] * late + words * 11_000
     halves = [pd.Series(part, dtype="string[pyarrow]") for part in (written[:77], written[77:])]

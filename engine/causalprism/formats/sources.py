@@ -7,10 +7,11 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path, PurePath
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
 from causalprism import limits
@@ -28,6 +29,13 @@ class Upload:
 
 
 Source = str | os.PathLike[str] | Upload
+
+
+class Survey(NamedTuple):
+    """What one pass over a file's bytes shows."""
+
+    is_ascii: bool
+    quotes: int
 
 
 class File:
@@ -52,8 +60,14 @@ class File:
         """From the start, with a position of its own. Closing it leaves the file open."""
         return self._content.get_stream(0, self.size)
 
-    def pieces(self) -> Iterator[bytes]:
-        return iter(partial(self.stream().read, 2**18), b"")
+    @cached_property
+    def survey(self) -> Survey:
+        lowest, quotes = 1, 0
+        for piece in iter(partial(self.stream().read, 2**18), b""):
+            codes = np.frombuffer(piece, np.int8)  # in which all but ASCII is negative
+            lowest = min(lowest, codes.min())
+            quotes += int(np.count_nonzero(codes == ord('"'))) if b'"' in piece else 0
+        return Survey(lowest > 0, quotes)
 
     def text(self) -> str:
         """Text in UTF-8, in Windows-1252, or in what its byte-order mark says."""
@@ -69,8 +83,7 @@ class File:
 
     def in_utf8(self) -> "File":
         """Plain ASCII already is, and is not copied."""
-        is_plain = all(piece.isascii() and b"\0" not in piece for piece in self.pieces())
-        return self if is_plain else File(self.name, self.text().encode())
+        return self if self.survey.is_ascii else File(self.name, self.text().encode())
 
 
 @contextmanager

@@ -106,7 +106,7 @@ def _best_separator(file: File) -> str:
 
 def _cells(file: File, separator: str, skipped: int, width: int, shortest: int) -> pd.DataFrame:
     """The rows after ``skipped`` lines. None may have fewer cells than the ``shortest``."""
-    quotes = sum(_count(piece, '"') for piece in file.pieces() if b'"' in piece)
+    quotes = file.survey.quotes
     data = file.seekable().read() if quotes or separator == " " else b""
     if separator == " " or f'{separator} "'.encode() in data:
         # Arrow would take padding for empty cells, or the quotation mark after it for text.
@@ -137,7 +137,8 @@ def _cells(file: File, separator: str, skipped: int, width: int, shortest: int) 
     except pa.ArrowInvalid as error:
         raise InputError("A quotation mark is not closed, or a row is too long.") from error
     frame = pd.DataFrame(dict(enumerate(map(pd.arrays.ArrowExtensionArray, cells))), copy=False)
-    spare_lines = quotes and _count(data[:-1], "\n") + 1 - skipped - len(frame)
+    breaks = np.count_nonzero(np.frombuffer(data, np.uint8)[:-1] == ord("\n"))
+    spare_lines = quotes and breaks + 1 - skipped - len(frame)
     if not (ragged or spare_lines or quotes % 2):
         return frame.set_axis(pd.RangeIndex(skipped + 1, skipped + 1 + len(frame)))
     lines, mended = _number_rows(
@@ -149,11 +150,6 @@ def _cells(file: File, separator: str, skipped: int, width: int, shortest: int) 
         return frame.set_axis(lines)
     others = pd.DataFrame(mended.values(), list(mended), frame.columns, frame.dtypes[0])
     return pd.concat([frame.set_axis(lines), others]).sort_index() if lines else others
-
-
-def _count(data: bytes, mark: str) -> int:
-    """Several times quicker than ``bytes.count``."""
-    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(mark)))
 
 
 def _number_rows(
