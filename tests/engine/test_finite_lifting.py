@@ -61,7 +61,7 @@ def test_delta_mends_only_rows_with_a_zero():
 def test_estimated_cpds_agree_with_pgmpy():
     network = cp.example("knock-out").network
     rows = cp.sample(network, rows=20_000, seed=1)
-    ours = cp.disentangle(network.graph, rows[::-1], baseline=rows, method="lifting").network
+    ours = cp.disentangle(network.graph, rows[1:], baseline=rows, method="lifting").network
     theirs = cp.Network.from_pgmpy(DiscreteBayesianNetwork(network.edges).fit(rows))
     for _, row in rows.head(200).iterrows():
         assert cp.probability(ours, dict(row)) == pytest.approx(cp.probability(theirs, dict(row)))

@@ -120,6 +120,23 @@ def test_numbers(text):
     np.testing.assert_array_equal(read(text).numbers("x"), [1234.5, -0.25, np.nan])
 
 
+@pytest.mark.parametrize(
+    ("text", "numbers"),
+    [
+        ("x;y\n1.216;0,5\n2.000;1,25\n", [1216, 2000]),
+        ("x\ty\n1.216\t0,5\n2.000\t1,25\n", [1216, 2000]),
+        ("x;y\n1.216;a\n986;b\n", [1216, 986]),
+        ("x;y\n1.216;0.5\n986;1.25\n", [1.216, 986]),
+        ("x;y\n1.216;a\n2.000;b\n", [1.216, 2]),
+        ("x;y\n1.25;0,5\n2.125;1,25\n", [1.25, 2.125]),
+        ("x;y\n1,216;a\n2,000;b\n", [1.216, 2]),
+        ("x\ty\n1,216\t0,5\n2,000\t1,25\n", [1.216, 2]),
+    ],
+)
+def test_the_other_columns_settle_whether_a_mark_is_decimal(text, numbers):
+    assert read(text).numbers("x").tolist() == numbers
+
+
 def test_dates_in_a_workbook_stay_dates():
     table = read(workbook(["day", "x"], [datetime.date(2024, 2, 1), 1.5]))
     assert table.cells("day").iloc[0] == pd.Timestamp("2024-02-01")
@@ -134,6 +151,7 @@ def test_dates_in_a_workbook_stay_dates():
         ('x,y\n1,"2\n3,4\n5,6\n', "Line 2 has a quotation mark"),
         ("x,y\n1,2\nten,2\n", "line 3: column x holds 'ten'"),
         ('x,y\n"1,234",2\n', "line 2: .* decimals or thousands"),
+        ("x;y\n1,234;2.5\n", "line 2: .* decimals or thousands"),
         ("x,x\n1,2\n", "more than one column named x"),
         ("x,y\n", "no rows"),
         ("", "empty"),

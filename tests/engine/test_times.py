@@ -138,6 +138,11 @@ def test_interleaved_subjects_each_pass_the_repeated_hour(order):
         ({"date": pd.date_range("2023-12-01", periods=120).strftime("%d-%b")}, "no year"),
         ({"trial": range(20, 0, -1)}, "counts down.*time='trial'"),
         ({"visit": [f"V{n}" for n in range(20, 0, -1)]}, "counts down"),
+        ({"Tag": [*range(40, 30, -1), *range(25, 0, -1)]}, "counts down"),
+        ({"Tag": np.arange(20, 0, -1).repeat(24)}, "counts down"),
+        ({"Tag": [*range(20, 0, -1), *range(365, 340, -1)]}, "counts down"),
+        ({"Jahr": (2020 - np.arange(40) / 365).round(4)}, "counts down"),
+        ({"on": ["Sun", "Sat", "Fri", "Thu", "Wed", "Tue", "Mon"] * 5}, "counts down"),
         (
             {"Datum": pd.date_range("2024", periods=5).repeat(24), "Stunde": [*range(24)] * 5},
             "If it gives the time of day",
@@ -156,6 +161,14 @@ def test_interleaved_subjects_each_pass_the_repeated_hour(order):
 def test_unclear_times_never_give_way_to_the_order_of_rows(columns, message):
     with pytest.raises(cp.InputError, match=message):
         cp.impacts(upload(columns))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_measurement_that_drifts_down_is_no_counter(seed):
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame({"weight": (90 - rng.normal(0.1, 0.3, 60).cumsum()).round(1)})
+    frame["run"] = rng.integers(2, size=60)
+    assert "There is no time column, so a step is 1 row." in cp.impacts(frame, [1]).remarks()
 
 
 @pytest.mark.parametrize(

@@ -170,7 +170,9 @@ def two_tables(mixed, usual):
     return cp.match_tables(None, pd.DataFrame(mixed), pd.DataFrame(usual))
 
 
-@pytest.mark.parametrize("word", ["#WAARDE!", "#¿NOMBRE?", "Err:504", "####", "\\N", "(null)", "–"])
+@pytest.mark.parametrize(
+    "word", ["#WAARDE!", "#¿NOMBRE?", "Err:504", "####", "\\N", "(null)", "–", "no data", "-1.#IND"]
+)
 def test_any_programs_word_for_no_value_is_no_state(word):
     read = two_tables({"x": ["lo", "hi", word] * 9}, {"x": ["lo", "hi"] * 9})
     assert read.variables[0].states == ("hi", "lo")
@@ -190,6 +192,39 @@ def test_an_instruments_clock_and_counters_are_no_nodes():
         for _ in range(2)
     )
     assert [one.name for one in two_tables(mixed, usual).variables] == ["x"]
+
+
+@pytest.mark.parametrize("numbers", [np.arange(200) // 4, np.sqrt(np.arange(200))])
+def test_a_number_that_runs_on_from_sample_to_sample_is_no_node(numbers):
+    x = np.random.default_rng(0).random(200)
+    frame = pd.DataFrame({"ptno": numbers, "x": x, "sorted": np.r_[*np.sort(x.reshape(2, -1))]})
+    assert [*kinds(cp.match_tables(None, frame[100:], frame[:100]))] == ["x", "sorted"]
+    frame["arm"] = np.repeat(["control", "drug"], 100)
+    assert [*kinds(cp.match_tables(None, frame, condition="arm"))] == ["x", "sorted"]
+
+
+@pytest.mark.parametrize(
+    "again",
+    [
+        lambda frame: frame.sample(frac=1, random_state=0),
+        lambda frame: frame[frame.columns[::-1]],
+        lambda frame: cp.Upload("again.csv", frame.to_csv(sep=";", decimal=",").encode()),
+    ],
+)
+def test_the_mixed_rows_are_no_baseline_however_they_are_saved(people, again):
+    with pytest.raises(cp.InputError, match="very same rows"):
+        cp.match_tables(None, people, again(people))
+
+
+def test_samples_with_few_settings_may_be_alike_by_chance():
+    assert two_tables({"A": [0, 1] * 100}, {"A": [1, 0] * 100}).variables
+
+
+@pytest.mark.parametrize(("unit", "message"), [(" g", "mg in .* g in"), ("", "no unit in")])
+def test_a_column_has_the_same_unit_in_both_tables(unit, message):
+    mixed, usual = ({"x": [f"{n / 7}{mark}" for n in range(30)]} for mark in (" mg", unit))
+    with pytest.raises(cp.InputError, match=message):
+        two_tables(mixed, usual)
 
 
 def test_a_frequency_table_with_replicates_is_asked_about():

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from causalprism import limits
 from causalprism.arrays import Integers
 from causalprism.errors import InputError
-from causalprism.formats.numbers import MANY_NUMBERS, NotANumberError
+from causalprism.formats.numbers import MANY_NUMBERS, NotANumberError, unit_of
 from causalprism.formats.spelling import is_missing, loose, number
 from causalprism.formats.tables.table import Table
 from causalprism.formats.threads import once
@@ -134,6 +134,12 @@ class Cells:
         if numbers.dtype.kind == "f":
             return np.flatnonzero((numbers < 0) | (numbers > np.floor(numbers)) | np.isinf(numbers))
         return np.flatnonzero(numbers < 0)
+
+    @property
+    def unit(self) -> str:
+        """What is written beside each of the numbers, such as ``%``."""
+        written = [] if self.series.dtype.kind in "iuf" else self.first_texts
+        return next(filter(None, map(unit_of, written[:20])), "").strip()
 
     @property
     def note(self) -> str:

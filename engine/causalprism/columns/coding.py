@@ -69,6 +69,9 @@ def as_measurement(name: str, columns: Sequence[Cells]) -> Coded:
     for cells in columns:
         if not cells.is_numeric:
             raise InputError(f"{cells.table.name} has no numbers in column {cells.name}.")
+    if len({cells.unit for cells in columns}) > 1:
+        units = (f"{cells.unit or 'no unit'} in {cells.table.name}" for cells in columns)
+        raise InputError(f"Column {name} has {listing(units)}. Give it the same unit in both.")
     if any(np.isinf(values).any() for values in numbers):  # as the logarithm of 0 is
         finite = np.concatenate([values[np.isfinite(values)] for values in numbers])
         ends = (finite.min(), finite.max()) if len(finite) else (0, 0)

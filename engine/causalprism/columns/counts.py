@@ -1,7 +1,6 @@
 """Columns of counts: how many observations a row stands for, and genes with their depth."""
 
 import math
-import re
 from collections.abc import Collection, Sequence
 
 import numpy as np
@@ -10,12 +9,12 @@ import pandas as pd
 from causalprism.arrays import Floats, Integers
 from causalprism.columns.cells import Cells
 from causalprism.errors import Answer, InputError, OptionNeededError
+from causalprism.formats.numbers import GROUPED
 from causalprism.formats.spelling import identifier
 
 _USUAL_COUNTS = {"count", "counts", "n", "freq", "frequency", "cells", "ncells", "cellcount"}
 _USUAL_DEPTHS = {"depth", "total", "totalcounts", "ncounts", "ncountrna", "libsize", "librarysize"}
 _USUAL_DEPTHS |= {"umi", "umis", "numi", "numis", "totalumis", "umicount", "reads", "totalreads"}
-_GROUPED = re.compile(r"\s*[1-9]\d{0,2}[.,]\d{3}\s*")
 _LARGEST = 1e15
 _MANY_GENES = 10
 _CLIFF = 20
@@ -32,7 +31,7 @@ def read_counts(cells: Cells) -> Floats:
             "many there are."
         )
     written = cells.series.take(fractions := cells.not_whole())
-    if len(written) and all(isinstance(c, str) and _GROUPED.fullmatch(c) for c in written):
+    if len(written) and all(isinstance(c, str) and GROUPED.fullmatch(c) for c in written):
         cells.table.refuse(
             fractions[0],
             f"the count {written.iloc[0].strip()} may have decimals or thousands. "

@@ -143,9 +143,8 @@ def match_tables(
         if table.unused:
             noun = "columns" if table.unused[1:] else "column"
             notes.append(f"{table.table.name}: did not use the {noun} {listing(table.unused)}.")
-    # Two short samples may be alike by chance.
-    is_telling = mixed is baseline or tables[0].name == tables[-1].name or len(tables[0]) > 100
-    if tables[1:] and is_telling and tables[0].frame.equals(tables[1].frame):
+    is_one_source = mixed is baseline or tables[0].name == tables[-1].name
+    if coded[1:] and coded[0].repeats(coded[1], is_one_source=is_one_source):
         raise InputError(
             f"The baseline has the very same rows as {tables[0].name}, so no intervention could "
             "show. Give the rows that nothing hit as the baseline."

@@ -111,15 +111,27 @@ def assign_roles(
 
 
 def _marks_samples(sampled: Cells, tables: Sequence[Table], split: Split) -> bool:
-    """Whether a column says what was done, as a drug's name or dose does.
+    """Whether a column says what was done or when, as a drug's name or a running number does.
 
-    It then has one value in each sample or, if it is a name, one in all of the baseline.
+    It then has one value in each sample or, if it is a name, one in all of the baseline. A
+    running number goes on in each sample from where it stopped in another.
     """
+    columns = [Cells(table, Names(table.columns).require(sampled.name)) for table in tables]
+    pairs = zip(columns, split.samples, strict=True)
+    groups = [(cells, rows) for cells, samples in pairs for rows in samples]
+    if _rises(sampled) and all(map(_rises, columns)):
+        ends = sorted((cells.numbers[rows[0]], cells.numbers[rows[-1]]) for cells, rows in groups)
+        if (np.diff(np.ravel(ends).astype(float)) > 0).all():
+            return True
     if sampled.variety > limits.STATES:
         return False
-    columns = [Cells(table, Names(table.columns).require(sampled.name)) for table in tables]
     is_name = not sampled.is_numeric and not any(text.lower() in TRUTH for text in sampled.texts)
     if is_name and not np.ptp(columns[-1].positions[split.baseline]):
         return True
-    groups = zip(columns, split.samples, strict=True)
-    return not any(np.ptp(cells.positions[rows]) for cells, samples in groups for rows in samples)
+    return not any(np.ptp(cells.positions[rows]) for cells, rows in groups)
+
+
+def _rises(cells: Cells) -> bool:
+    return cells.is_numeric and 100 * (np.diff(cells.numbers.astype(float)) < 0).sum() < len(
+        cells.table
+    )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from causalprism.arrays import Booleans, Codes, Floats, Integers
 from causalprism.columns.cells import Numbers
@@ -41,6 +42,25 @@ class CodedTable:
         if self.counts is not None:
             usable &= ~np.isnan(self.counts)
         return usable if self.depth is None else usable & (self.depth > 0)
+
+    def repeats(self, other: "CodedTable", *, is_one_source: bool) -> bool:
+        """Whether the two hold the same rows, in an order or a variety that chance cannot match."""
+        if len(self.table) != len(other.table) or not all(
+            np.isclose(np.nansum(ours), np.nansum(theirs))  # which nearly always settles it at once
+            for ours, theirs in zip(self._values(), other._values(), strict=True)
+        ):
+            return False
+        ours, theirs = (
+            pd.util.hash_pandas_object(pd.DataFrame(np.array(values, float).T), index=False)
+            for values in (self._values(), other._values())
+        )
+        if np.array_equal(ours, theirs):
+            return is_one_source or len(ours) > 100
+        return ours.nunique() > 20 and np.array_equal(np.sort(ours), np.sort(theirs))
+
+    def _values(self) -> list[Numbers]:
+        counts = np.broadcast_to(1.0, len(self.table)) if self.counts is None else self.counts
+        return [*{**self.codes, **self.numbers}.values(), counts]
 
 
 @dataclass(frozen=True)

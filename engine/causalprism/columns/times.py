@@ -56,14 +56,14 @@ _FORMATS = {
     "w n Y": ["w %V %G"],
     "Y w n n": ["%G w %V %u"],
 }
-_MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
+MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 _REWRITES = [
     (rf"^({_YEAR})(\d\d)(\d\d)$", r"\1 \2 \3"),
     (_NO_PART_OF_A_DAY, ""),
     (r"(?<=^\d{4})m(?=\d)", " "),
     (r"[^a-z\d]+|(?<=\d)(?=[a-z])|(?<=[a-z])(?=\d)", " "),
-    (rf"\b({_MONTHS})(?:r?uary|ch|il|e|y|ust|t|t?ember|ober)\b|\b(w)(?:eek|k)\b", r"\1\2"),
-    (r"q +([1-4])\b", lambda quarter: _MONTHS.split("|")[3 * int(quarter[1]) - 3]),
+    (rf"\b({MONTHS})(?:r?uary|ch|il|e|y|ust|t|t?ember|ober)\b|\b(w)(?:eek|k)\b", r"\1\2"),
+    (r"q +([1-4])\b", lambda quarter: MONTHS.split("|")[3 * int(quarter[1]) - 3]),
 ]
 
 _PACKINGS = {
@@ -159,7 +159,7 @@ def _words(day: str) -> str:
 
 
 def _shape(words: str) -> str:
-    return re.sub(r"\b\d\d?\b", "n", re.sub(r"\b\d{4}\b", "Y", re.sub(_MONTHS, "b", words)))
+    return re.sub(r"\b\d\d?\b", "n", re.sub(r"\b\d{4}\b", "Y", re.sub(MONTHS, "b", words)))
 
 
 def _days(days: pd.Series, cells: pd.Series, day_first: bool | None) -> pd.Series:

@@ -1,6 +1,7 @@
 """A column of text as numbers, whichever country's way they are written."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -14,6 +15,9 @@ from causalprism.formats.spelling import NO_VALUE, is_missing
 _EXPONENT = r"([eE][-+]?\d+)?"
 _WITH_POINT = rf"^[-+]?((\d+|[1-9]\d{{0,2}}(,\d{{3}})+)(\.\d*)?|\.\d+|(?i:inf(inity)?)){_EXPONENT}$"
 _WITH_COMMA = rf"^[-+]?((\d+|[1-9]\d{{0,2}}(\.\d{{3}})+)(,\d*)?|,\d+|(?i:inf(inity)?)){_EXPONENT}$"
+_SURELY_DECIMAL = r"(?m)^ *[-+]?(?:\d+[{0}](?:\d\d?|\d{{4,}})|(?:0|\d{{4,}})[{0}]\d+) *$"
+GROUPED = re.compile(r"\s*[-+]?[1-9]\d{0,2}[.,]\d{3}\s*")
+"""A number whose one mark may stand before decimals or after thousands."""
 _SPACED_THOUSANDS = r"^[-+]?\d{1,3}([ '’\x{a0}\x{202f}]\d{3})+([.,]\d*)?$"
 _LIMIT = r"=?\s*(?:([-+]?[\d.,]+(?:e[-+]?\d+)?)|[a-z]*)"
 _LOW = rf"(?i)^\s*(?:low?|b[dlq]l|blo?q|l?lo[dq]|below [a-z ]+|[<≤]{_LIMIT})\s*$"
@@ -33,10 +37,22 @@ class NotANumberError(ValueError):
         self.position, self.is_ambiguous = position, is_ambiguous
 
 
+def has_decimal_commas(rows: Sequence[Sequence[str]], separator: str) -> bool:
+    """Whether a file's first rows show that 1,234 is a decimal, and that 1.234 is thousands."""
+    text = "\n".join(map("\n".join, rows))
+    commas, points = (bool(re.search(_SURELY_DECIMAL.format(mark), text)) for mark in ",.")
+    if separator != ";" or commas or points:
+        return commas and (separator == ";" or not points)
+    # Semicolons go with decimal commas, unless a column is such as 1.234 with no 987 beside it.
+    columns = zip(*rows, strict=False)
+    dotted = (cells for cells in columns if any("." in c and GROUPED.fullmatch(c) for c in cells))
+    return all(any(re.fullmatch(r"\d{3}", cell) for cell in cells) for cells in dotted)
+
+
 def parse_numbers(texts: Any, *, comma_is_decimal: bool) -> tuple[Floats, list[str]]:
     """Arrow strings as floats, and the words among them that mark a reading out of range.
 
-    ``comma_is_decimal`` settles a column whose cells are all such as 1,234.
+    ``comma_is_decimal`` settles a column whose cells are all such as 1,234, or all such as 1.234.
     """
     for position, text in enumerate(texts[:20].to_pylist()):  # words show themselves at once
         if text and not is_missing(text) and not any(re.search(p, text) for p in _MAY_BE_NUMBER):
@@ -44,8 +60,7 @@ def parse_numbers(texts: Any, *, comma_is_decimal: bool) -> tuple[Floats, list[s
     try:
         return _plain_numbers(texts, comma_is_decimal), []
     except NotANumberError as error:
-        if unit := _WITH_UNIT.fullmatch(texts[error.position].as_py().strip()):
-            mark = unit[1] or unit[2]
+        if mark := unit_of(texts[error.position].as_py()):
             numbers = _plain_numbers(pc.replace_substring(texts, mark, ""), comma_is_decimal)
             known = numbers[~np.isnan(numbers)]
             # 0.5 beside 50% is unclear, and a few doses such as 5 mg are states.
@@ -68,8 +83,15 @@ def parse_numbers(texts: Any, *, comma_is_decimal: bool) -> tuple[Floats, list[s
     return numbers, pc.unique(pc.utf8_trim_whitespace(texts.filter(is_beyond))).to_pylist()
 
 
+def unit_of(text: str) -> str:
+    """The mark in a cell such as ``12%``, ``$12`` or ``12 mg``, with any space before it."""
+    found = _WITH_UNIT.fullmatch(text.strip())
+    return (found[1] or found[2]) if found else ""
+
+
 def _plain_numbers(texts: Any, comma_is_decimal: bool) -> Floats:
-    for tidy in (pa.chunked_array, _without_usual_blanks):
+    may_be_grouped = comma_is_decimal and pc.any(pc.match_substring(texts, ".")).as_py()
+    for tidy in () if may_be_grouped else (pa.chunked_array, _without_usual_blanks):
         with suppress(pa.ArrowInvalid):
             pc.cast(tidy(texts[:100]), pa.float64())  # failing on many cells is slow
             return _floats(tidy(texts))
@@ -83,7 +105,7 @@ def _plain_numbers(texts: Any, comma_is_decimal: bool) -> Floats:
         texts = pc.if_else(spaced, pc.replace_substring_regex(texts, r"[^-+.,\d]", ""), texts)
     not_point = _first(pc.invert(pc.match_substring_regex(texts, _WITH_POINT)))
     first_comma = _first(pc.match_substring(texts, ","))
-    if not_point < 0 and first_comma < 0:
+    if not_point < 0 and first_comma < 0 and not may_be_grouped:
         return _floats(texts)
     not_comma = _first(pc.invert(pc.match_substring_regex(texts, _WITH_COMMA)))
     if min(not_point, not_comma) >= 0:

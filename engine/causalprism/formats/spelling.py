@@ -10,7 +10,8 @@ import numpy as np
 
 NO_VALUE = (
     r"(?i)\s*(|\.|\?+|[-–—]+|\\n|[(<\[]?(n[./]?[ad]\.?|-?nan|nat|null|none|missing)[)>\]]?"
-    r"|\(blank\)|undetermined|undefined|not (determined|available)"
+    r"|\(blank\)|undet(ermined|\.)|undefined|not (determined|available|measured|recorded)"
+    r"|no data|-?1\.#(qnan|ind)0*|na_[a-z]+_"
     r"|#\S+[!?]|#n/?[adv]( n/a)?|#div/0|###+|err:\d+)\s*"  # a spreadsheet's errors, in any language
 )
 """What stands for "no value", wherever it is not the name of a state."""

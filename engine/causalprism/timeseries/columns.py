@@ -10,7 +10,15 @@ import pandas as pd
 
 from causalprism.columns.kinds import Column, Kind, read_column
 from causalprism.columns.names import find_name
-from causalprism.columns.times import DAY, HOUR, is_summer, kind_of_times, read_times, unpacked
+from causalprism.columns.times import (
+    DAY,
+    HOUR,
+    MONTHS,
+    is_summer,
+    kind_of_times,
+    read_times,
+    unpacked,
+)
 from causalprism.errors import Answer, InputError, OptionNeededError
 from causalprism.formats.spelling import cell_text, identifier
 from causalprism.formats.tables.reading import Table, TableSource, read_table
@@ -19,6 +27,8 @@ from causalprism.phrases import listing
 
 Choice = str | Literal[False] | None
 """A column's name, None to have one chosen, or False for no such column."""
+
+ROW_ORDER = "With no time column, the rows are taken to be evenly spaced and oldest first."
 
 _TIME_NAME = re.compile(
     r"(t|time|date|datetime|timestamp|timestep|timepoint|tick|epoch|day|week|month|year|hour"
@@ -31,6 +41,11 @@ _HOUR_NAME = re.compile(r"(h|hh|hr|time|hours?(ending|ofday|oftheday)?)([(\[].*)
 _SUBJECT_NAME = re.compile(r"id|(subject|patient|participant|person|user|session|animal)(id)?")
 _HALVES = {"am", "pm"}
 _CALENDAR = ("year", "quarter", "month", "week", "day", "hour", "minute")
+_CALENDAR_NAMES = {
+    name: place
+    for names in (MONTHS, "mon|tue|wed|thu|fri|sat|sun")
+    for place, name in enumerate(names.split("|"))
+}
 _SPELLINGS = {
     ("year", "month", "day", "hour", "minute"): "{} {} {} {}:{:0>2}",
     ("year", "month", "day", "hour"): "{} {} {} {}:00",
@@ -138,16 +153,26 @@ def _rest_of_clock(columns: Mapping[str, Column], clock: str) -> list[str]:
 def _refuse_counting_down(columns: Mapping[str, Column]) -> None:
     """With no time column the rows are taken as oldest first, which a falling counter belies."""
     for name, column in columns.items():
-        head = column.values.iloc[:200]
-        if column.kind == "text" or (column.kind == "category" and head.is_unique):
-            head = head.astype(str).str.extract(r"^\D*(\d+)\D*$")[0].astype(float)
-        waits = np.diff(head) if head.dtype.kind == "f" else np.empty(0)
-        if len(waits) > 8 and waits[0] < 0 and np.allclose(waits, waits[0], rtol=0.01, atol=0):
+        waits = np.diff(_as_counter(column))
+        waits = waits[np.abs(waits) > 0]
+        # A counter may repeat, skip a value, be rounded, or start again.
+        if len(waits) > 8 and np.isclose(waits, -abs(np.median(waits)), 0.15, 0).mean() > 0.7:
             use = [Answer(f"{name} is the time", "time", name)] * (column.kind == "number")
             raise OptionNeededError(
-                f"Column {name!r} counts down, so the rows may be newest first.",
+                f"Column {name!r} counts down, so the rows may be newest first. " + ROW_ORDER,
                 [*use, Answer("The rows are oldest first", "time", False)],
             )
+
+
+def _as_counter(column: Column) -> np.ndarray:
+    """A column's first values as numbers, if they are numbers, numbered labels, or days' names."""
+    head = column.values.iloc[:2000]
+    if column.kind not in ("text", "category"):
+        return head.to_numpy() if column.kind == "number" else np.empty(0)
+    words = head.astype(str).str.lower()
+    places = words.str[:3].map(_CALENDAR_NAMES)
+    numbers = places if places.notna().all() else words.str.extract(r"^\D*(\d+)\D*$")[0]
+    return numbers.astype(float).to_numpy()
 
 
 def _calendar_parts(columns: Mapping[str, Column], name: str, *, may_ask: bool) -> tuple[str, ...]:

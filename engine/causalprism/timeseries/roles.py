@@ -11,6 +11,7 @@ from causalprism.columns.kinds import Column
 from causalprism.errors import Answer, InputError, OptionNeededError
 from causalprism.formats.tables.reading import Table
 from causalprism.timeseries.columns import (
+    ROW_ORDER,
     Choice,
     choose_subject,
     choose_time,
@@ -127,7 +128,7 @@ def build_timeline(
             raise
         answers = [*error.answers, Answer("No time column", "time", False)]
         doubt = " These numbers may be no times." * (kinds <= {"number"})
-        raise OptionNeededError(error.cause + doubt, answers) from None
+        raise OptionNeededError(f"{error.cause}{doubt} {ROW_ORDER}", answers) from None
     return replace(timeline, notes=(*timeline.notes, *notes))
 
 

@@ -26,9 +26,11 @@ def graph_from_dot(text: str) -> Graph:
     # The parser's time doubles with each level.
     limits.require_within(limits.DOT_DEPTH, max(depths, default=0), "levels of braces")
     try:
-        drawing = pydot.dot_parser.GraphParser.parser.parse_string(text, parse_all=True)[0]
+        drawing, *others = pydot.dot_parser.GraphParser.parser.parse_string(text, parse_all=True)
     except ParseBaseException as error:
         raise InputError(f"This is not DOT, from line {error.lineno} on.") from None
+    if others:
+        raise InputError(f"The file holds {len(others) + 1} graphs. Keep only one of them.")
     drawn: Any = nx.MultiDiGraph()
     way = "forward" if drawing.get_type().lower() == "digraph" else "none"
     _draw(drawn, drawing.obj_dict, {"node": {}, "edge": {"dir": way}})

@@ -6,6 +6,7 @@ None of these declares itself, so text that could be something else is refused.
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
 
 import networkx as nx
 import pandas as pd
@@ -24,6 +25,8 @@ _PIECE = re.compile(rf'("(?:[^"\\]|\\.)*")|({_ARROW})|([,;])|(.)')
 _MODEL_STRING = re.compile(r'\s*(?:\[1\] )?"?((?:\[[^][,]+\]\s*)+)"?\s*')
 _PARENT_HEADS = {"from", "source", "src", "parent", "cause", "regulator", "tf", "tail", "node1"}
 _CHILD_HEADS = {"to", "target", "dst", "child", "effect", "destination", "head", "node2"}
+_WEIGHT_HEADS = {"weight", "strength", "coefficient", "coef", "beta", "edge", "present", "exists"}
+_WORDED_WEIGHTS = {"false": "0", "no": "0", "true": "1", "yes": "1", "x": "1"}
 _COMMENT = r'("(?:[^"\\]|\\.)*")|\s+(?:#|//)\s.*'
 _MORE_THAN_A_NAME = re.compile(r'[^"].*(\s(and|\+|&)\s.*|\s\([-+\d.]+\)|\.)')
 _REMEDY = "If it lists edges, head their two columns 'from' and 'to', or write each as A -> B."
@@ -133,16 +136,20 @@ def _headed_links(header: list[str], body: list[list[str]]) -> list[Sequence[str
     links: list[Sequence[str]] = []
     for row in (row for row in body if row != header):
         pair = [row[end] for end in ends if end is not None and end < len(row) and row[end]]
-        marks = {identifier(name): cell.lower() for name, cell in zip(header, row, strict=False)}
+        noes = {identifier(name) for name, c in zip(header, row, strict=False) if _weight(c) == 0}
         arrows = [cell for cell in row if re.fullmatch(rf"(?i){_ARROW}|undirected|o-[o>]", cell)]
-        arrows += ["--"] * (marks.get("directed") in ("false", "no", "0"))
+        arrows += ["--"] * bool(noes & {"directed", "isdirected"})
         if pair[1:] == ["NA"]:  # R's way to list a node with no child
             links.append(pair[:1])
-        elif number(marks.get("weight", "")) == 0:
+        elif noes & _WEIGHT_HEADS:
             links += [[name] for name in pair]
         else:
             links.append(directed(pair[0], arrows[0], pair[1]) if arrows and pair[1:] else pair)
     return links
+
+
+def _weight(cell: str) -> Decimal | None:
+    return number(_WORDED_WEIGHTS.get(cell.lower(), cell))
 
 
 def _matrix_links(header: list[str], body: list[list[str]]) -> list[Sequence[str]]:
@@ -158,7 +165,7 @@ def _matrix_links(header: list[str], body: list[list[str]]) -> list[Sequence[str
     children = [name if name in rows else spelled[identifier(name)] for name in names]
     links: list[Sequence[str]] = [[name] for name in children]
     for parent, cells in rows.items():
-        weights = [number({"": "0", "false": "0", "true": "1"}.get(c.lower(), c)) for c in cells]
+        weights = [0 if cell in ("", "-", ".") else _weight(cell) for cell in cells]
         if None in weights or len(cells) < len(names) or any(cells[len(names) :]):
             return []
         links += [(parent, child) for child, edge in zip(children, weights, strict=False) if edge]
@@ -181,4 +188,11 @@ def _graph(links: Iterable[Sequence[str]]) -> Graph:
                 )
         limits.require_within(limits.NODES, len(spellings), "nodes or more")
         nx.add_path(graph, link)
+    for name in graph:
+        for part in {*re.split(r"\s*[,;|]\s*|\s+(?=[-+]?\d*\.\d+$)", name)} - {name}:
+            if part in graph:
+                raise InputError(
+                    f"{name!r} seems to be the node {part!r} with something beside it. Write one "
+                    "name at each end of an edge. If it is a name, write the graph as dag { … }."
+                )
     return graph

@@ -17,6 +17,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from causalprism.errors import InputError
+from causalprism.formats.numbers import has_decimal_commas
 from causalprism.formats.sources import File
 from causalprism.formats.tables.layout import HEAD_ROWS, Layout, find_layout, is_footnote
 from causalprism.phrases import plural
@@ -25,8 +26,8 @@ _NO_SEPARATOR = "\x1f"
 _DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+|[^,]*")
 
 
-def split_text(file: File, expect: Collection[str]) -> tuple[pd.DataFrame, Layout, str]:
-    """The cells under the header, indexed by line; the layout; and the separator of UTF-8."""
+def split_text(file: File, expect: Collection[str]) -> tuple[pd.DataFrame, Layout, bool]:
+    """The cells under the header, indexed by line; the layout; and if commas are decimal."""
     separator = _best_separator(file)
     lines, rows = zip((0, []), *_head(file, separator), strict=True)
     layout = find_layout(rows[1:], expect)
@@ -46,7 +47,8 @@ def split_text(file: File, expect: Collection[str]) -> tuple[pd.DataFrame, Layou
         width = max(width, len(np.trim_zeros([len(name) for name in names], "b")))
     if not body:
         raise InputError("There are no rows under the header.")
-    return _cells(file, separator, lines[layout.start], width, shortest), layout, separator
+    cells = _cells(file, separator, lines[layout.start], width, shortest)
+    return cells, layout, has_decimal_commas(body, separator)
 
 
 def text_rows(text: str) -> Iterator[tuple[int, list[str]]]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection
+from dataclasses import replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -94,7 +95,7 @@ def table_in(file: File, expect: Collection[str] = (), sheet: str | None = None)
         from causalprism.formats.tables.workbooks import split_workbook
 
         cells = split_workbook(file.seekable().read(), expect, sheet)
-        return _laid_out_table(file.name, *cells, separator=None)
+        return _laid_out_table(file.name, *cells)
     if sheet is not None:
         raise InputError(f"This is no workbook, so it has no sheet {sheet!r}.")
     if file.start.startswith(_PARQUET_START):
@@ -104,8 +105,9 @@ def table_in(file: File, expect: Collection[str] = (), sheet: str | None = None)
     file = file.in_utf8()
     if _NOT_A_TABLE.match(file.start[:1000]):
         raise InputError("This is not a table. Tables are CSV, TSV, xlsx, Parquet or h5ad files.")
-    frame, layout, separator = split_text(file, expect)
-    return _laid_out_table(file.name, frame, layout, [], separator=separator)
+    frame, layout, comma_is_decimal = split_text(file, expect)
+    table = _laid_out_table(file.name, frame, layout, [])
+    return replace(table, unit="line", comma_is_decimal=comma_is_decimal)
 
 
 def _parquet_frame(content: Any) -> pd.DataFrame:
@@ -135,9 +137,7 @@ def _typed_table(name: str, frame: pd.DataFrame) -> Table:
     return Table(name, frame, repeated=repeated)
 
 
-def _laid_out_table(
-    name: str, frame: pd.DataFrame, layout: Layout, notes: list[str], *, separator: str | None
-) -> Table:
+def _laid_out_table(name: str, frame: pd.DataFrame, layout: Layout, notes: list[str]) -> Table:
     """Name the columns, and drop the rows and the unnamed columns that are empty."""
     header = [*(layout.names or ()), *[""] * frame.shape[1]][: frame.shape[1]]
     kept = [p for p, cell in enumerate(header) if cell or not _is_among(frame[p], "").all()]
@@ -159,9 +159,8 @@ def _laid_out_table(
         notes.append(
             "the first row is like the others, so there is no header; columns are named from 0"
         )
-    unit = "row" if separator is None else "line"
     sentences = tuple(f"{name}: {note}." for note in notes)
-    return Table(name, frame, unit, has_header, separator, sentences, repeated)
+    return Table(name, frame, has_header=has_header, notes=sentences, repeated=repeated)
 
 
 def _without_gaps(frame: pd.DataFrame, header: list[str]) -> tuple[pd.DataFrame, int]:

@@ -36,7 +36,7 @@ class Table:
     """What the index counts: "line" or "row"."""
     has_header: bool = True
     """Without a header, the columns are named 0, 1, 2 and so on."""
-    separator: str | None = None
+    comma_is_decimal: bool = False
     notes: tuple[str, ...] = ()
     """Sentences on what was passed over or assumed."""
     repeated: frozenset[str] = frozenset()
@@ -119,7 +119,7 @@ class Table:
         else:
             codes, distinct = self.distinct(column)
             texts = pa.array(distinct, pa.string()).take(pa.array(codes, mask=codes < 0))
-        return parse_numbers(texts, comma_is_decimal=self.separator == ";")
+        return parse_numbers(texts, comma_is_decimal=self.comma_is_decimal)
 
 
 def is_text(cells: pd.Series[Any]) -> bool:
