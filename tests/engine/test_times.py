@@ -8,7 +8,8 @@ import pandas as pd
 import pytest
 
 import causalprism as cp
-from causalprism.timeseries.columns import choose_subject, choose_time, read_axis, read_columns
+from causalprism.timeseries.axis import read_axis
+from causalprism.timeseries.columns import choose_subject, choose_time, read_columns
 
 CASES = Path(__file__).parent / "cases" / "diaries"
 EXPECTED = json.loads((CASES / "expected.json").read_text())
@@ -80,6 +81,22 @@ def test_numbers_that_count_time_are_found(name, start):
     assert moments({name: times}) == times
 
 
+def test_a_log_with_two_times_is_told_how_to_choose():
+    series = pd.DataFrame({"date": DAYS, "level": np.sin(np.arange(70))})
+    with pytest.raises(cp.InputError, match=r"different orders.*same name.* series\.$"):
+        cp.impacts(series, events=pd.DataFrame({"saved": DAYS[::-2], "taken": DAYS[::2]}))
+
+
+def test_a_start_and_an_end_are_no_rivals():
+    ends = DAYS + pd.to_timedelta(np.arange(70) % 3 * 40, "h")
+    assert moments({"start": DAYS, "end": ends}) == list(DAYS)
+
+
+@pytest.mark.parametrize("name", ["days ago", "time_remaining", "Years BP"])
+def test_time_that_is_counted_backwards_runs_forwards(name):
+    assert moments({name: range(20, 0, -1)}) == list(range(-20, 0))
+
+
 def test_quarters():
     assert moments({"q": ["2023-Q4", "Q1 2024"]}) == [*pd.to_datetime(["2023-10-01", "2024-01-01"])]
 
@@ -114,6 +131,7 @@ def test_times_of_day_pass_midnight(order):
     assert (np.diff(moments({"time": CLOCKS[::order]})) == order * pd.Timedelta("1h")).all()
 
 
+DAYS = pd.date_range("2024-01-01", periods=70)
 AUTUMN = pd.date_range("2024-10-27", periods=20, freq="20min", tz="Europe/Berlin")
 
 
@@ -139,6 +157,11 @@ def test_interleaved_subjects_each_pass_the_repeated_hour(order):
         ({"trial": range(20, 0, -1)}, "counts down.*time='trial'"),
         ({"visit": [f"V{n}" for n in range(20, 0, -1)]}, "counts down"),
         ({"Tag": [*range(40, 30, -1), *range(25, 0, -1)]}, "counts down"),
+        ({"saved": DAYS[::-1], "taken": DAYS}, "different orders.*time='saved' or time='taken'"),
+        (
+            {"date": DAYS.strftime("%Y-%d-%m").where(DAYS.day < 13, DAYS.strftime("%d/%m/%Y"))},
+            "swapped",
+        ),
         ({"Tag": np.arange(20, 0, -1).repeat(24)}, "counts down"),
         ({"Tag": [*range(20, 0, -1), *range(365, 340, -1)]}, "counts down"),
         ({"Jahr": (2020 - np.arange(40) / 365).round(4)}, "counts down"),

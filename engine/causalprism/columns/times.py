@@ -173,6 +173,13 @@ def _days(days: pd.Series, cells: pd.Series, day_first: bool | None) -> pd.Serie
         if shape not in _FORMATS:
             _refuse(shown.iloc[own], "is not a time, or is spelled in a way that cannot be read")
         dates[own] = _one_order(words.iloc[own], shown.iloc[own], _FORMATS[shape], day_first)
+    is_iso, is_early = shapes == "Y n n", pd.DatetimeIndex(dates[:-1]).day <= 12
+    if (is_iso == is_early).all() and 2 < is_iso.sum() < len(words) - 2:
+        _refuse(
+            shown[is_iso],
+            "may have had its day and month swapped by a spreadsheet, since only days up to the "
+            "12th are spelled so. Import the original dates as text",
+        )
     return pd.Series(dates[pd.Index(days[firsts]).get_indexer(pd.Index(days))], days.index)
 
 

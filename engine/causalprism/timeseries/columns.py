@@ -1,7 +1,7 @@
-"""Which columns give the time and the subject, and each row's time and subject."""
+"""Which columns give the time and the subject."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from functools import partial
 from typing import Literal
 
@@ -11,19 +11,17 @@ import pandas as pd
 from causalprism.columns.kinds import Column, Kind, read_column
 from causalprism.columns.names import find_name
 from causalprism.columns.times import (
-    DAY,
-    HOUR,
     MONTHS,
-    is_summer,
     kind_of_times,
     read_times,
     unpacked,
 )
 from causalprism.errors import Answer, InputError, OptionNeededError
-from causalprism.formats.spelling import cell_text, identifier
+from causalprism.formats.spelling import identifier
 from causalprism.formats.tables.reading import Table, TableSource, read_table
 from causalprism.formats.threads import each
 from causalprism.phrases import listing
+from causalprism.timeseries.axis import DATE_PARTS, as_hours
 
 Choice = str | Literal[False] | None
 """A column's name, None to have one chosen, or False for no such column."""
@@ -45,14 +43,6 @@ _CALENDAR_NAMES = {
     name: place
     for names in (MONTHS, "mon|tue|wed|thu|fri|sat|sun")
     for place, name in enumerate(names.split("|"))
-}
-_SPELLINGS = {
-    ("year", "month", "day", "hour", "minute"): "{} {} {} {}:{:0>2}",
-    ("year", "month", "day", "hour"): "{} {} {} {}:00",
-    ("year", "month", "day"): "{} {} {}",
-    ("year", "week"): "{} W{}",
-    ("year", "month"): "{} {}",
-    ("year", "quarter"): "{} Q{}",
 }
 _LIKE_A_TIME = r"\D*(?:\d+\D+\d+.*|(?:19|20)\d\d\D*)"
 
@@ -112,8 +102,7 @@ def choose_time(columns: Mapping[str, Column], choice: Choice) -> tuple[str, ...
     if choice is not None:
         name = find_name(choice, columns)
     elif candidates := dates or clocks or [n for n in columns if _may_be_time(columns[n])]:
-        # A column such as the date of birth is no time axis.
-        name = max(candidates, key=lambda name: heads[name].nunique())
+        name = _likeliest({name: heads[name] for name in candidates}, are_dates=bool(dates))
     else:
         _refuse_counting_down(columns)
         return ()
@@ -122,7 +111,7 @@ def choose_time(columns: Mapping[str, Column], choice: Choice) -> tuple[str, ...
     if name in clocks and len(dates) == 1 and not _has_clock(heads[dates[0]]):
         return dates[0], name, *_rest_of_clock(columns, name)
     hours = [n for n in columns if _is_named(_HOUR_NAME, n) and columns[n].kind == "number"]
-    partners = clocks or [n for n in hours if _hours(heads[n]).dropna().between(0, 24).all()]
+    partners = clocks or [n for n in hours if as_hours(heads[n]).dropna().between(0, 24).all()]
     if name in dates and partners and not heads[name].is_unique and not _has_clock(heads[name]):
         # Of several, the one that best tells a day's rows apart.
         days = heads[name].astype(str)
@@ -132,9 +121,28 @@ def choose_time(columns: Mapping[str, Column], choice: Choice) -> tuple[str, ...
     return (name,)
 
 
-def _hours(numbers: pd.Series) -> pd.Series:
-    """Whole hours may be written as 100 to 2400."""
-    return numbers if (numbers % 100 > 0).any() else numbers / 100
+def _likeliest(heads: Mapping[str, pd.Series], *, are_dates: bool) -> str:
+    """The most varied column, as a date of birth is no time axis. Its equals must agree with it."""
+    variety = {name: head.nunique() for name, head in heads.items()}
+    best = max(variety, key=variety.__getitem__)
+    rivals = [name for name in heads if variety[name] > 0.9 * variety[best]]
+    if are_dates and rivals[1:] and variety[best] > 20:
+        days = pd.DataFrame({name: _rough_days(heads[name]) for name in rivals})
+        if (days.rank().corr()[best] < 0.9).any():
+            raise OptionNeededError(
+                f"The columns {listing(map(repr, rivals))} could each be the time, and they put "
+                "the rows in different orders.",
+                [Answer(f"{name} is the time", "time", name) for name in rivals],
+            )
+    return best
+
+
+def _rough_days(dates: pd.Series) -> pd.Series:
+    """Blank where they cannot be read, which is told only if the column is used."""
+    try:
+        return read_times(dates, None)["day"]
+    except InputError:
+        return pd.Series(np.nan, dates.index)
 
 
 def _rest_of_clock(columns: Mapping[str, Column], clock: str) -> list[str]:
@@ -186,7 +194,7 @@ def _calendar_parts(columns: Mapping[str, Column], name: str, *, may_ask: bool) 
     orders = [rows.sort_values([*rows]), *([] if "year" in parts else [rows, rows[::-1]])]
     if columns[name].is_numeric and any((np.diff(one[name].dropna()) > 0).all() for one in orders):
         return ()
-    units = next((u for u in _SPELLINGS if parts.keys() >= {*u} and u[-1] == [*parts][-1]), ())
+    units = next((u for u in DATE_PARTS if parts.keys() >= {*u} and u[-1] == [*parts][-1]), ())
     if units and rows[parts["year"]].astype(str).str.match(r"[12]\d{3}\b").any():
         return tuple(parts[unit] for unit in units)
     if may_ask:
@@ -196,14 +204,6 @@ def _calendar_parts(columns: Mapping[str, Column], name: str, *, may_ask: bool) 
             [Answer(f"Use {name} alone", "time", name), Answer("No time column", "time", False)],
         )
     return ()
-
-
-def _joined(columns: Sequence[Column], spelling: str) -> Column:
-    """The parts of each row's date as one text. A part that is blank is that of the row above."""
-    parts = [column.values.ffill().astype(object).map(cell_text) for column in columns]
-    texts = pd.Series(map(spelling.format, *parts), parts[0].index).str.replace("QQ", "Q")
-    name = " and ".join(column.name for column in columns)
-    return Column(name, "date", texts.where(columns[-1].values.notna()).rename(name))
 
 
 def _may_be_time(column: Column) -> bool:
@@ -244,113 +244,3 @@ def is_row_number(column: Column) -> bool:
         and values[-1] - values[0] == len(values) - 1
         and bool((np.diff(values) == 1).all())
     )
-
-
-def read_axis(
-    table: Table,
-    columns: Mapping[str, Column],
-    time: Sequence[str],
-    subject: str | None,
-    day_first: bool | None,
-    timezone: str | None,
-) -> tuple[pd.Series | None, pd.Series | None, list[str]]:
-    """Each row's time and subject, where there is a column for them; and notes.
-
-    Times are moments, spans or numbers. A row without one has a blank.
-    """
-    times, subjects, notes = None, None, []
-    if subject is not None:
-        codes, names = table.distinct(subject)
-        subjects = pd.Series([name.strip() or None for name in names] + [None]).take(codes)
-        if 2 * subjects.count() < len(subjects) and pd.notna(subjects.iloc[0]):
-            subjects = subjects.ffill()
-            notes.append(f"A row with no {subject!r} belongs to the one above it.")
-    if time:
-        series = np.zeros(len(table)) if subjects is None else pd.factorize(subjects)[0]
-        times = _times([columns[name] for name in time], series, day_first, timezone)
-        times = times.rename(" and ".join(time))
-    return times, subjects, notes
-
-
-def _times(
-    columns: Sequence[Column], series: np.ndarray, day_first: bool | None, timezone: str | None
-) -> pd.Series:
-    if spelling := _SPELLINGS.get(tuple(identifier(column.name) for column in columns)):
-        columns = [_joined(columns, spelling)]
-    first = columns[0]
-    if first.fault:
-        raise InputError(first.fault)
-    is_number = first.values.dtype.kind in "iuf"
-    parts = {} if is_number else dict(read_times(first.values, day_first))
-    for place, clock in enumerate(columns[1:]):
-        if clock.kind == "category":
-            is_late = clock.values.map(identifier).astype(object) == "pm"
-            parts["clock"] += (is_late.astype(int) - (parts["clock"] >= 12 * HOUR)) * 12 * HOUR
-        elif clock.kind != "number":
-            parts |= dict(read_times(clock.values, None))
-        elif place:
-            parts["clock"] += clock.values * (HOUR / 60)
-        else:
-            parts["clock"] = _hours(clock.values) * HOUR
-    if "day" not in parts:
-        if timezone is not None:
-            raise InputError(f"A time zone needs dates, and column {first.name!r} holds none.")
-        return first.values if is_number else _past_midnight(parts["clock"], [series])
-    times = parts["day"]
-    if "clock" in parts:
-        clocks, is_undated = parts["clock"], times.isna() & parts["clock"].notna()
-        if is_undated.any():  # a date that is written once holds for the rows under it
-            clocks = _past_midnight(clocks, [series, times.notna().cumsum().to_numpy()])
-            times = times.mask(is_undated, times.ffill())
-        # Spreadsheets leave out the time of day at midnight.
-        times = times + (clocks if columns[1:] else clocks.fillna(0 * HOUR))
-    if "offset" in parts:
-        times = (times - parts["offset"].fillna(0 * HOUR)).dt.tz_localize("UTC")
-    elif "zone" in parts and parts["zone"].dropna().isin(["utc", "gmt"]).all():
-        times = times.dt.tz_localize("UTC")
-    elif "zone" in parts and timezone is None and parts["zone"].nunique() > 1:
-        times = times - is_summer(parts["zone"]).astype(int) * HOUR
-    return times if timezone is None else _in_zone(times, timezone, series, parts.get("zone"))
-
-
-def _past_midnight(clocks: pd.Series, groups: list[np.ndarray]) -> pd.Series:
-    """Times of day, plus a day for each midnight that a group's rows pass in their own order."""
-    waits = (
-        clocks.groupby(groups).ffill().groupby(groups).diff().dt.total_seconds().fillna(0) / 86_400
-    )
-    if clocks.max() > DAY:
-        leaps = waits.abs() > 2
-        is_running = (waits[~leaps] >= 0).all() or (waits[~leaps] <= 0).all()
-        if clocks.max() < 60 * HOUR and is_running and (waits[leaps] * waits.median() < 0).any():
-            raise InputError(
-                "The times seem to be minutes and seconds that start again after an hour. "
-                "Write each with its hours, as in 0:59:30 and 1:00:00."
-            )
-        return clocks
-    midnights = -waits.round()
-    is_ordered = pd.concat([waits + midnights >= 0, waits + midnights <= 0], axis="columns")
-    midnights *= is_ordered.groupby(groups).transform("all").any(axis="columns").to_numpy()
-    return pd.Series(clocks + midnights.groupby(groups).cumsum() * DAY)
-
-
-def _in_zone(
-    times: pd.Series, zone: str, series: np.ndarray, letters: pd.Series | None
-) -> pd.Series:
-    try:
-        pd.Timestamp(0, tz=zone)
-    except (KeyError, ValueError, OSError) as error:
-        raise InputError(f"{zone!r} is not a time zone, such as 'Europe/Paris'.") from error
-    if times.dt.tz is not None:
-        return pd.Series(times.dt.tz_convert(zone))
-    summer = np.ones(len(times), bool) if letters is None else is_summer(letters).to_numpy()
-    twice = times.dt.tz_localize(zone, ambiguous="NaT", nonexistent="shift_forward").isna()
-    rows = np.flatnonzero(twice & times.notna()) if letters is None else np.empty(0, int)
-    # In the hour that comes twice, summer time ends where a subject's clock goes back.
-    for own in pd.Series(rows).groupby([series[rows], times.dt.year.to_numpy()[rows]]):
-        is_newest_first = times[series == own[0][0]].diff().median() < 0 * HOUR
-        places = own[1].to_numpy()[:: -1 if is_newest_first else 1]
-        summer[places[1:]] = np.cumsum(np.diff(times.to_numpy()[places]).astype(int) <= 0) == 0
-    local = times.dt.tz_localize(zone, ambiguous=summer, nonexistent="NaT")
-    for skipped in times[local.isna() & times.notna()][:1]:
-        raise InputError(f"There was no {skipped} in {zone}, as the clocks went forward.")
-    return pd.Series(local)

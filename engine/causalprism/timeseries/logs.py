@@ -20,12 +20,12 @@ from causalprism.errors import Answer, InputError, OptionNeededError
 from causalprism.formats.sources import naming
 from causalprism.formats.tables.reading import Table, TableSource
 from causalprism.phrases import listing, plural
+from causalprism.timeseries.axis import read_axis
 from causalprism.timeseries.columns import (
     choose_subject,
     choose_time,
     is_row_number,
     open_series,
-    read_axis,
     read_columns,
 )
 from causalprism.timeseries.grid import has_unit
@@ -85,7 +85,11 @@ def _read_log(name: str, table: Table, series: Roles) -> Log:
     columns = read_columns(table)
     names = Names(columns)
     same_time = names.find(series.time[0]) if series.time else None
-    time = choose_time(columns, same_time)
+    try:
+        time = choose_time(columns, same_time)
+    except OptionNeededError as error:  # its answers would be applied to the series
+        remedy = "Give the log one time column, with the same name as that of the series."
+        raise InputError(f"{table.name}: {error.cause} {remedy}") from None
     if not (time and series.time):
         lacking = series.table.name if time else table.name
         raise InputError(f"{lacking} has no time column, so the events cannot be placed.")

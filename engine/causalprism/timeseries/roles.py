@@ -10,13 +10,13 @@ from causalprism.arrays import Floats
 from causalprism.columns.kinds import Column
 from causalprism.errors import Answer, InputError, OptionNeededError
 from causalprism.formats.tables.reading import Table
+from causalprism.timeseries.axis import read_axis
 from causalprism.timeseries.columns import (
     ROW_ORDER,
     Choice,
     choose_subject,
     choose_time,
     is_row_number,
-    read_axis,
     read_columns,
 )
 from causalprism.timeseries.grid import Step
