@@ -82,6 +82,9 @@ OF_MEASUREMENTS = {
         lambda t, rng: t.mask(rng.random(t.shape) < 0.002, 100 * t)
     ),
     "a tenth of the values at a detection limit": in_both(lambda t, _: t.clip(lower=-1.3)),
+    "a quarter under a limit, written as 0": in_both(
+        lambda t, _: (50 * np.exp(t.clip(-9, 9) / 2)).where(t > -0.7, 0)
+    ),
     "log-normal values": in_both(lambda t, _: 50 * np.exp(t.clip(-9, 9))),
     "rounded to a third of a deviation": in_both(lambda t, _: (3 * t + 20).round()),
     "a noisy instrument": in_both(lambda t, rng: t + 0.3 * rng.normal(size=t.shape)),

@@ -8,7 +8,9 @@ from benchmarks import flaws, worlds
 from scipy.stats import norm
 
 import causalprism as cp
+from causalprism.mixtures.likelihood.estimator import fit_baseline
 from causalprism.mixtures.likelihood.mechanisms.noise import GAUSSIAN
+from causalprism.mixtures.likelihood.sample import Distinct
 from chains import CHAIN, chain, check, nodes, solved
 
 
@@ -62,11 +64,12 @@ def test_a_detection_limit_adds_no_edges():
 class TestADetectionLimit:
     """B is moved in 30% of the rows, and the instrument shows nothing past ``limit``."""
 
-    def solved(self, shift, limit, sign):
+    def solved(self, shift, limit, sign, written=None):
         def table(seed, share):
             a, b, c = np.random.default_rng([77, seed]).normal(size=(3, 4000))
             b = 0.7 * (a + b) + shift * (np.arange(4000) < 4000 * share)
-            return sign * pd.DataFrame({"A": a, "B": b, "C": 0.7 * (b + c)}).clip(lower=limit)
+            values = pd.DataFrame({"A": a, "B": b, "C": 0.7 * (b + c)})
+            return sign * values.where(values > limit, written or limit)
 
         graph = nx.DiGraph([("A", "B"), ("B", "C")])
         result = cp.disentangle(graph, table(1, 0.3), baseline=table(2, 0))
@@ -84,6 +87,27 @@ class TestADetectionLimit:
     def test_a_node_that_is_pushed_out_of_sight_is_set_at_the_limit(self, limit, sign):
         change = self.solved(-8, limit, sign)
         assert (change["kind"], change["value"]) == ("set", sign * limit)
+
+    @pytest.mark.parametrize("sign", [1, -1])
+    def test_a_hidden_value_may_be_written_far_beyond_the_limit(self, sign):
+        assert self.solved(-2.5, -1.3, sign, -10)["size"] == pytest.approx(sign * -2.5, abs=0.25)
+
+    def test_the_fit_of_a_mostly_hidden_column_settles(self):
+        rng = np.random.default_rng(78)
+        counts = rng.poisson(np.geomspace(0.05, 0.5, 20), (3000, 20))
+        logs = pd.DataFrame(np.log1p(counts * rng.lognormal(0, 0.3, (3000, 1))))
+        seen = cp.match_tables(None, logs[:500], logs[500:], depth=False).observations()
+        mixed = Distinct.of(seen.mixed, seen.variables).sample
+        for start in fit_baseline(seen).mechanisms(mixed).with_drift(0.1).curves.values():
+            assert start.refitted({}).log_p.sum() > start.log_p.sum() - 0.5
+
+    def test_what_a_value_tells_is_as_derived_for_a_censored_gaussian(self):
+        c = np.linspace(-3, 3, 13)
+        seen, edge, hazard = norm.sf(c), norm.pdf(c), norm.pdf(c) ** 2 / norm.cdf(c)
+        level, cross = seen + c * edge + hazard, (c**2 + 1) * edge + c * hazard
+        scale = 2 * seen + c * cross
+        np.testing.assert_allclose(GAUSSIAN.told([c, None]), [level, cross, scale], atol=2e-3)
+        np.testing.assert_allclose(GAUSSIAN.told([None, -c]), [level, -cross, scale], atol=2e-3)
 
     def test_the_noise_has_the_tails_of_scipys_gaussian(self):
         z = np.linspace(-4, 4, 33)

@@ -22,11 +22,18 @@ from typing import NamedTuple
 import numpy as np
 
 from causalprism.arrays import Floats, Integers, Reals, Singles
+from causalprism.mixtures.likelihood.mechanisms.curve_steps import (
+    OwnNumbers,
+    Sums,
+    bounded_step,
+    joint_information,
+)
 from causalprism.mixtures.likelihood.mechanisms.family import DRIFTS, Change, How
 from causalprism.mixtures.likelihood.mechanisms.features import Design, Scale
 from causalprism.mixtures.likelihood.mechanisms.noise import GAUSSIAN, Noise, Sides
 
-_MOST_STEP = 0.7
+_LEAST_TOLD = 0.05
+"""The share of a whole value's information that one at a limit counts for, to keep steps short."""
 
 
 def inverse(matrix: Floats) -> Floats:
@@ -65,12 +72,15 @@ class Numbers(NamedTuple):
     s: float
 
 
+_UNCHANGED = Numbers(0.0, 1.0, 1.0)
+
+
 @dataclass(frozen=True, eq=False)
 class Curve:
     baseline: BaselineCurve
     design: Design
     y: Singles
-    """In units of the noise. A value at a detection limit is that limit."""
+    """In units of the noise. A value at a detection limit is at that limit's edge."""
     sides: Sides
     usable: Singles
     """For each row, 1 if the node and its parents all have values, and otherwise 0."""
@@ -199,51 +209,42 @@ class Curve:
         object.__setattr__(curve, "is_plain", True)
         return curve
 
+    def _sums(self, numbers: Numbers, rows: Floats, z: Reals, pulls: Reals) -> Sums:
+        baseline, spread = self.baseline, numbers.s * self.sigma
+        levels = (numbers.a + self.expected) * baseline.unit
+        edges = baseline.scale.to_edges(levels, spread * baseline.unit)
+        (level, cross, scale), pulls = baseline.noise.told(edges), pulls * rows
+        lines = np.array([rows * (level / spread**2), rows * (cross / spread), pulls / spread], "f")
+        sums = np.empty((3, len(self.parameters)))
+        sums[:, :-1] = lines @ self.x.T
+        sums[:, -1] = sums[1, 0], (rows * scale).sum(), pulls @ z - rows @ self.exact
+        return Sums(lines[0], sums[:2], sums[2])
+
     def _stepped(self, held: Mapping[Change, Floats]) -> tuple[Curve, float]:
-        noise, x, sigma = self.baseline.noise, self.x, self.sigma
+        noise = self.baseline.noise
         held = {change: rows * self.usable for change, rows in held.items()}
         alone = np.maximum(self.design.sample.counts * self.usable - sum(held.values()), 0)
-        weights, pulls = alone * noise.told(z := self.z, self.sides), alone * self.pulls
-        scale_rows, scale_slope = weights.sum(), pulls @ z - alone @ self.exact
-        moving, numbers = {}, {}
+        whole, moving = self._sums(_UNCHANGED, alone, self.z, self.pulls), {}
         for change, rows in held.items():
-            if change.how > How.RESCALED:
-                continue
-            now = self.numbers_of(change)
-            z, _, pull = self.under(change.how, now, slice(None))
-            pull = pull * rows
-            stretch = float(pull @ z - rows @ self.exact)
-            rows = rows * noise.told(z, self.sides)
-            size = rows.sum() + 1e-9
-            if change.how is How.SHIFTED:
-                scale_slope, scale_rows, stretch = scale_slope + stretch, scale_rows + size, 0.0
-            weights += rows / now.s**2
-            pulls += pull / now.s
-            centre = (x @ rows.astype(np.float32)).astype(float) / size
-            moving[change] = now, size, centre, pull.sum(), stretch
-
-        # Each change has an intercept of its own, so its rows inform only the slopes.
-        gram = ((x * weights.astype(np.float32)) @ x.T).astype(float)
-        slope = (x @ pulls.astype(np.float32)).astype(float)
-        for now, size, centre, pull_sum, _ in moving.values():
-            gram -= size / now.s**2 * np.outer(centre, centre)
-            slope -= centre * pull_sum / now.s
-        information = np.zeros((len(x) + 1, len(x) + 1))
-        information[:-1, :-1] = (gram + 1e-6 * np.diag(x.shape[1] + gram.diagonal())) * (
-            noise.information / sigma**2
-        )
-        information[-1, -1] = scale_rows * noise.scale_information
-        slope = np.append(slope / sigma, scale_slope)
-        slope -= self.precision @ (self.parameters - self.baseline.mean)
-        step = np.linalg.solve(information + self.precision, slope)
-        step[-1] = np.clip(step[-1], -_MOST_STEP, _MOST_STEP)
-        for change, (now, size, centre, pull_sum, stretch) in moving.items():
-            moved = now.s * sigma * pull_sum / (size * noise.information) - centre @ step[:-1]
-            s = now.s
+            if change.how <= How.RESCALED:
+                now = self.numbers_of(change)
+                z, _, pulls = self.under(change.how, now, slice(None))
+                sums = self._sums(now, rows, z, pulls)
+                whole = whole.plus(sums)
+                told = [noise.information / (now.s * self.sigma) ** 2]
+                told += [noise.scale_information] * (change.how is How.RESCALED)
+                moving[change] = OwnNumbers(sums, _LEAST_TOLD * rows.sum() * np.array(told))
+        information = joint_information(self.x, whole)
+        slope = whole.slope - self.precision @ (self.parameters - self.baseline.mean)
+        for own in moving.values():
+            information -= own.taken_information
+            slope -= own.taken_slope
+        step, numbers = bounded_step(information + self.precision, slope), {}
+        for change, own in moving.items():
+            (a, _, s), (moved, grown) = self.numbers_of(change), own.moves(step)
             if change.how is How.RESCALED:
-                grown = np.clip(stretch / (size * noise.scale_information), -_MOST_STEP, _MOST_STEP)
-                s = max(s * np.exp(grown - step[-1]), self.baseline.least_spread)
-            numbers[change] = Numbers(now.a + moved, 1.0, s)
+                s = max(s * np.exp(grown), self.baseline.least_spread)
+            numbers[change] = Numbers(a + moved, 1.0, s)
         curve = replace(
             self,
             parameters=self.parameters + step,
@@ -264,7 +265,8 @@ class Curve:
         if self.sides is not None:
             sides = self.sides[at := np.flatnonzero(self.sides != 0)]
             z, _, pulls = self.under(how, now, at)
-            y[at] += (pulls / (told := GAUSSIAN.told(z, sides)) - z) * scale
+            told = (pulls * (pulls - z)).clip(_LEAST_TOLD, 1)
+            y[at] += (pulls / told - z) * scale
             weights[at] *= told
         size = weights.sum() + 1e-9
         mean, usual, b = weights @ y / size, weights @ self.expected / size, 0.0

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from causalprism.arrays import Floats
-from causalprism.mixtures.likelihood.mechanisms.curve import BaselineCurve
+from causalprism.mixtures.likelihood.mechanisms.curve import BaselineCurve, inverse
 from causalprism.mixtures.likelihood.mechanisms.features import Design
 from causalprism.mixtures.likelihood.mechanisms.noise import GAUSSIAN, Noise, fit_noises, histograms
 from causalprism.progress import pulse
@@ -49,7 +49,7 @@ class _Regression:
         weights, self.unit = self.counts * (np.abs(self.y) < 3 * _OUTLIER).astype(float), 1.0
         y, unseen = self.y.astype(float), 0.0
         for _ in range(2 + int(_LIMIT_ROUNDS * self.scale.share_at_limits)):
-            self.gram, self.rows = (x * weights) @ x.T, weights.sum()
+            self.gram, self.rows, self.weights = (x * weights) @ x.T, weights.sum(), weights
             self._solve(x @ (weights * y), weights @ (y**2 + unseen))
             self.residuals = (self.y - (fitted := self.theta @ x)).astype(np.float32)
             kept = weights * (np.abs(y - fitted) < _OUTLIER * self.unit)
@@ -89,12 +89,18 @@ class _Regression:
     def finished(self, noise: Noise) -> BaselineCurve:
         x, y, theta = self.design.of(self.parents), self.y / self.unit, self.theta / self.unit
         prior = self.unit**2 / self.variances
-        covariance = np.zeros((len(x) + 1, len(x) + 1))
-        covariance[:-1, :-1] = np.linalg.inv(self.gram * noise.information + np.diag(prior))
-        covariance[-1, -1] = 1 / (self.rows * noise.scale_information + 0.25)
+        edges = self.scale.to_edges(self.theta @ x, self.unit)
+        level, cross, scale = noise.told(edges) * self.weights
+        information = np.diag(np.append(prior, scale.sum() + 0.25))
+        information[:-1, :-1] += (
+            self.gram * noise.information if self.sides is None else (x * level) @ x.T.astype(float)
+        )
+        information[:-1, -1] = information[-1, :-1] = x @ cross
+        covariance = inverse(information)
         for _ in range(3):
             pulls = noise.read(y - theta.astype(np.float32) @ x, self.sides)[1] * self.counts
-            theta = theta + covariance[:-1, :-1] @ (x @ pulls.astype(np.float32) - prior * theta)
+            slope = x @ pulls.astype(np.float32) - prior * theta
+            theta = theta + np.linalg.solve(information[:-1, :-1], slope)
         # A slope drifts about the parent's mean, so that it leaves the level alone.
         # A parent that drifts also carries the bends along, as far as the curve has any.
         bends = np.sqrt(self.variances) / self.unit

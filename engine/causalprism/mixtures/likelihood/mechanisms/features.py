@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import log_ndtr, ndtri
 
-from causalprism.arrays import MISSING, Booleans, Floats, Integers, Singles
+from causalprism.arrays import MISSING, Booleans, Floats, Integers, Reals, Singles
 from causalprism.mixtures.likelihood.mechanisms.cells import Discrete
 from causalprism.mixtures.likelihood.mechanisms.noise import Sides
 from causalprism.mixtures.likelihood.sample import Sample
@@ -39,7 +40,9 @@ class Scale:
     resolution: float
     """The step between neighbouring values, as a standard score. Rounding makes it large."""
     limits: tuple[float, float]
-    """The lowest and the highest value that can be detected, or else infinities."""
+    """What is written for a value that is too low or too high to detect, or else infinities."""
+    edges: tuple[float, float]
+    """Where the hidden values begin. A value that is too low to detect is often written as 0."""
     share_at_limits: float
 
     @classmethod
@@ -48,36 +51,51 @@ class Scale:
         values = (
             values[:: 1 + len(values) // _SOME_ROWS].astype(float) if len(values) else np.zeros(1)
         )
-        limits = _lower_limit(values), -_lower_limit(-values)
+        (low, low_edge), (high, high_edge) = _lower_limit(values), _lower_limit(-values)
+        limits, edges = (low, -high), (low_edge, -high_edge)
+        share, values = float(np.isin(values, limits).mean()), values.clip(*edges)
         # Counts act on each other by factors.
-        bend = 1.0 if is_count else _best_bend(values, limits)
+        bend = 1.0 if is_count else _best_bend(values, edges)
         bent = _bent(values, bend)
         trimmed = np.clip(bent, *np.quantile(bent, [0.01, 0.99]))
         spread = trimmed.std() or bent.std() or 1.0
         steps = np.diff(np.unique(bent))
         resolution = np.median(steps) / spread if len(steps) else 0.0
-        share = float(np.isin(values, limits).mean())
-        return cls(bend, float(trimmed.mean()), float(spread), float(resolution), limits, share)
+        numbers = float(trimmed.mean()), float(spread), float(resolution)
+        return cls(bend, *numbers, limits, edges, share)
 
     def scores(self, values: Floats) -> Floats:
+        """A value at a limit has the score of that limit's edge."""
+        for limit, edge in zip(self.limits, self.edges, strict=True):
+            values = values if limit == edge else np.where(values == limit, edge, values)
         return (_bent(np.asarray(values, dtype=float), self.bend) - self.centre) / self.spread
 
     def sides(self, values: Floats) -> Sides:
         sides = (values == self.limits[1]).astype(np.intp) - (values == self.limits[0])
         return sides if sides.any() else None
 
+    def to_edges(self, levels: Reals, spread: float) -> list[Reals | None]:
+        """From each of the ``levels``, which are scores, to each edge, in steps of ``spread``."""
+        return [None if np.isinf(edge) else (edge - levels) / spread for edge in self._edge_scores]
+
+    @cached_property
+    def _edge_scores(self) -> list[float]:
+        return list(self.scores(np.array(self.edges)).tolist())
+
     def values(self, scores: Floats) -> Floats:
         bent = scores * self.spread + self.centre
         return bent if self.bend is None else self.bend * np.sinh(np.clip(bent, -700, 700))
 
 
-def _lower_limit(values: Floats) -> float:
-    """The least value, if far more rows are tied at it than rounding would tie."""
+def _lower_limit(values: Floats) -> tuple[float, float]:
+    """The least value, if far more rows are tied at it than rounding would tie; and its edge."""
     distinct, counts = np.unique(values, return_counts=True)
     is_limit = len(distinct) > 3 and counts[0] >= max(
         5, _AT_A_LIMIT * len(values), 3 * counts[1:4].max()
     )
-    return float(distinct[0]) if is_limit else -np.inf
+    if not is_limit:
+        return -np.inf, -np.inf
+    return float(distinct[0]), float(max(distinct[0], 2 * distinct[1] - distinct[2]))
 
 
 def _bent(values: Floats, bend: float | None) -> Floats:

@@ -23,7 +23,6 @@ _BINS = np.sinh(np.linspace(-3, 3, 121))
 _GAUSSIANS = 5
 _EM_STEPS = 60
 _LEAST_TAIL = 0.01
-_LEAST_TOLD = 0.05
 
 Sides = Integers | None
 """For each row, 0 unless its value is at a limit. None if no row's is."""
@@ -37,9 +36,10 @@ class Noise:
     """On the grid: the density, then the upper tail, and then the lower tail."""
     pulls: Singles
     """−d ln f / dz, which is z for a standard Gaussian."""
-    shares: Singles
-    """How much a value tells of the level, beside one that is not at a limit."""
+    lost: Singles
+    """For a lower and an upper limit at each point of the grid: what it takes from ``told``."""
     information: float
+    cross_information: float
     scale_information: float
 
     @classmethod
@@ -49,11 +49,13 @@ class Noise:
         logs = np.log([density, *tails])
         pulls = -np.gradient(logs, _STEP, axis=1)
         pulls[:, [0, -1]] = 0
-        level, scale = float(mass @ pulls[0] ** 2), float(mass @ (_GRID * pulls[0] - 1) ** 2)
-        shares = (np.gradient(pulls, _STEP, axis=1) / level).clip(_LEAST_TOLD, 1)
-        shares[0] = 1
-        logs, pulls, shares = (one.ravel().astype(np.float32) for one in (logs, pulls, shares))
-        return cls(logs, pulls, shares, level, scale)
+        level, scale = pulls[0], _GRID * pulls[0] - 1
+        exact = mass * np.array([level * level, level * scale, scale * scale])
+        under, whole = exact.cumsum(axis=1) - exact / 2, exact.sum(axis=1, keepdims=True)
+        above, below = (tails * pulls[1:] ** 2)[:, None] * _GRID ** np.arange(3)[:, None]
+        lost = np.array([under - below, whole - under - above], np.float32)
+        logs, pulls = (one.ravel().astype(np.float32) for one in (logs, pulls))
+        return cls(logs, pulls, lost, *whole.ravel().tolist())
 
     def read(self, residuals: Reals, sides: Sides = None) -> tuple[Reals, Reals]:
         """ln f and the pull at each residual."""
@@ -61,8 +63,19 @@ class Noise:
         pulls = self.pulls.take(places)
         return self.logs.take(places) - pulls * rests, pulls
 
-    def told(self, residuals: Reals, sides: Sides) -> Reals | float:
-        return 1.0 if sides is None else self.shares.take(_places(residuals, sides)[0])
+    def told(self, limits: Sequence[Reals | None]) -> Reals:
+        """Fisher's information on the level, on it with the scale, and on the scale, by row.
+
+        ``limits`` has the residual at which each row would meet the lower and the upper limit.
+        """
+        hidden = [
+            lost.take(_places(at, None)[0], axis=1)
+            for lost, at in zip(self.lost, limits, strict=True)
+            if at is not None
+        ]
+        # With nothing hidden, the level and the scale can be fitted apart.
+        whole = [self.information, self.cross_information * bool(hidden), self.scale_information]
+        return np.array(whole, np.float32)[:, None] - sum(hidden)
 
 
 class _Gaussian(Noise):
