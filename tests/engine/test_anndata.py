@@ -56,13 +56,34 @@ def test_named_and_most_expressed_genes_are_kept(layout, way, tmp_path, monkeypa
     assert "kept 5 of its 30 genes: the 2 that" in seen.notes[0]
 
 
-def test_logged_values_are_measurements_unless_a_layer_holds_the_counts():
+def test_a_few_logged_genes_are_measurements_unless_a_layer_holds_the_counts():
     graph, logged = nx.DiGraph([("stat1", "G3")]), np.log1p(COUNTS)
     for cells, values in ((screen(logged), logged), (screen(logged, counts=COUNTS), COUNTS)):
         seen = cp.match_tables(graph, cells[:40], cells[40:]).observations()
         assert {v.kind for v in seen.variables} == {"count" if values is COUNTS else "measurement"}
         assert np.array_equal(seen.mixed.numbers["stat1"], values[:40, 28])
         assert (seen.mixed.depth is None) == (values is logged)
+
+
+@pytest.mark.parametrize("way", ["memory", "file"])
+@pytest.mark.parametrize("place", ["raw", "raw_counts"])
+def test_the_counts_are_found_beside_scaled_values(place, way, tmp_path):
+    cells = screen(
+        COUNTS - 0.5, spliced=COUNTS // 2, **{"raw_counts": COUNTS} if place != "raw" else {}
+    )
+    if place == "raw":
+        cells.raw = screen(sparse.csr_matrix(COUNTS))
+    table = cp.read_table(stored(cells[:, 20:].copy(), way, tmp_path / "cells.h5ad"))
+    assert list(table.genes) == GENES[20:]
+    assert np.array_equal(table.frame[GENES[20:]], COUNTS[:, 20:])
+
+
+def test_genes_go_by_their_symbols_unless_the_graph_has_ensembls_numbers():
+    cells = screen()
+    cells.var["feature_name"] = pd.Categorical([None, *GENES[1:]])
+    cells.var_names = [f"ENSG{number:011}" for number in range(30)]
+    assert list(cp.read_table(cells).genes) == ["ENSG00000000000", *GENES[1:]]
+    assert cp.read_table(cells, expect=["ENSG00000000003"]).genes == ("ENSG00000000003",)
 
 
 def test_a_baseline_keeps_the_genes_of_the_mixed_cells(monkeypatch):

@@ -8,6 +8,7 @@ from typing import Any
 from causalprism.columns.conditions import split_conditions
 from causalprism.columns.matching import Matched, code_variables, coding_notes
 from causalprism.columns.names import ColumnNames, Names, aliases
+from causalprism.columns.normalised import as_raw_counts
 from causalprism.columns.roles import Depth, Levels, Reading, assign_roles
 from causalprism.columns.samples import Part, TableReading, shared_bins
 from causalprism.errors import InputError, OptionNeededError
@@ -132,6 +133,8 @@ def match_tables(
         raise InputError(f"{why}, so baseline rows are needed to learn what is usual.")
     if depth and levels:
         raise InputError("Counts with a depth are not cut, so give depth or levels, not both.")
+    if not (known or levels or depth is False):
+        tables = [as_raw_counts(table, nodes) for table in tables]
     roles = assign_roles(tables, nodes, reading, split, may_be_counts=not (known or levels))
     matched = [Matched(table, roles, reading) for table in tables]
     if counts is not None and all(table.counts is None for table in matched):

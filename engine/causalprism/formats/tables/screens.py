@@ -13,9 +13,16 @@ from causalprism.formats.sources import File
 from causalprism.formats.spelling import identifier
 from causalprism.formats.tables.table import Table, column_names
 
+TOTAL = "total over all genes"
+
 _PIECE_CELLS = 2 * 10**7
+_WHOLE = re.compile(r"^X$|(?i:raw|count|umi)")
+_SYMBOLS = re.compile(r"(gene)?symbols?|(gene|feature)names?")
 _NAME_STARTS = re.compile(r"^|(?<=[\W_])|(?<=^sg)|(?<=^g)")
 _NAME_ENDS = re.compile(r"$|(?=[\W_]|s?g\d)")
+
+Matrices = Mapping[str, tuple[pd.DataFrame, Any]]
+"""The genes and the values, by what messages call the place where they are kept."""
 
 
 def read_h5ad(file: File, expect: Collection[str]) -> Table:
@@ -26,19 +33,26 @@ def read_h5ad(file: File, expect: Collection[str]) -> Table:
         raise InputError("Reading .h5ad files needs a package: pip install anndata") from error
     try:
         with h5py.File(file.seekable()) as stored:
-            counts = stored.get("layers/counts")
-            matrix = stored.get("X") if counts is None else counts
-            matrix = sparse_dataset(matrix) if isinstance(matrix, h5py.Group) else matrix
-            obs, genes = read_elem(stored["obs"]), read_elem(stored["var"]).index
-            return _table(file.name, obs, genes, matrix, counts is not None, expect)
+            obs, genes = read_elem(stored["obs"]), read_elem(stored["var"])
+            found = {
+                f"the layer {name}": (genes, one) for name, one in stored.get("layers", {}).items()
+            }
+            found["X"] = genes, stored.get("X")
+            if "raw/X" in stored:
+                found["raw"] = read_elem(stored["raw/var"]), stored["raw/X"]
+            for place, (own, one) in found.items():
+                found[place] = own, sparse_dataset(one) if isinstance(one, h5py.Group) else one
+            return _table(file.name, obs, found, expect)
     except (OSError, KeyError, AttributeError, RuntimeError) as error:
         raise InputError("This is no AnnData file, or it is damaged or cut short.") from error
 
 
 def read_anndata(name: str, cells: Any, expect: Collection[str]) -> Table:
-    is_layer = "counts" in cells.layers
-    matrix = cells.layers["counts"] if is_layer else cells.X
-    return _table(name, cells.obs, cells.var_names, matrix, is_layer, expect)
+    found = {f"the layer {key}": (cells.var, one) for key, one in cells.layers.items() if key}
+    found["X"] = cells.var, cells.X
+    if cells.raw is not None:
+        found["raw"] = cells.raw.var, cells.raw.X
+    return _table(name, cells.obs, found, expect)
 
 
 def genes_named(label: str, genes: Mapping[str, Any]) -> list[Any]:
@@ -53,21 +67,40 @@ def genes_named(label: str, genes: Mapping[str, Any]) -> list[Any]:
     return found
 
 
-def _table(
-    name: str,
-    obs: pd.DataFrame,
-    genes: pd.Index,
-    matrix: Any,
-    is_layer: bool,
-    expect: Collection[str],
-) -> Table:
-    if matrix is None or not len(obs) * len(genes):
+def _rawest(found: Matrices) -> str:
+    """The layer of counts. Failing that X, unless another matrix is nearer to raw counts."""
+    if "the layer counts" in found:
+        return "the layer counts"
+
+    def rawness(place: str) -> tuple[bool, bool]:
+        piece = next(_pieces(found[place][1]))[2]
+        values = piece.data if hasattr(piece, "nnz") else piece
+        return _are_counts(values), values.min(initial=0) >= 0
+
+    # Other layers, such as spliced, hold only a part of the molecules.
+    places = [place for place in ("X", *found) if place in found and _WHOLE.search(place)]
+    return max(places, key=rawness) if len({*places}) > 1 else next(iter(places or found))
+
+
+def _are_counts(values: Any) -> bool:
+    return bool(values.min(initial=0) >= 0 and (values == np.rint(values)).all())
+
+
+def _table(name: str, obs: pd.DataFrame, found: Matrices, expect: Collection[str]) -> Table:
+    found = {place: one for place, one in found.items() if one[1] is not None and len(one[0])}
+    if not (found and len(obs)):
         raise InputError("It holds no cells, no genes or no matrix X.")
+    var, matrix = found[place := _rawest(found)]
+    genes = _gene_names(var, expect)
+    if place == "raw" and "X" in found and len(left := found["X"][0]) <= _room(len(obs)):
+        expect = (
+            expect or _gene_names(left, ()).tolist()
+        )  # as raw keeps the genes that were dropped
     totals, expression, top, are_counts = np.zeros(len(obs)), np.zeros(len(genes)), 0.0, True
     for rows, columns, piece in _pieces(matrix):
         values = piece.data if hasattr(piece, "nnz") else piece
         top = max(top, values.max(initial=0))
-        are_counts = are_counts and values.min(initial=0) >= 0 and (values == np.rint(values)).all()
+        are_counts = are_counts and _are_counts(values)
         totals[rows] += np.ravel(piece.sum(axis=1, dtype=float))
         expression[columns] += np.ravel((piece if are_counts else abs(piece)).sum(axis=0))
     kept, notes = _choose_genes(obs, genes, expression, expect)
@@ -77,9 +110,8 @@ def _table(
         first, last = np.searchsorted(kept, [columns.start, columns.stop])
         part = piece[:, kept[first:last] - columns.start]
         block[first:last, rows] = (part.toarray() if hasattr(part, "nnz") else part).T
-    what = "raw counts" if are_counts else "measurements, as they are not all whole numbers from 0"
-    notes.append(f"the values in {'the layer counts' if is_layer else 'X'} are read as {what}")
-    own = {"total over all genes": totals} if are_counts else {}
+    notes.append(f"the values in {place} are {'raw counts' if are_counts else 'not raw counts'}")
+    own = {TOTAL: totals} if are_counts else {}
     names = column_names([*genes[kept], *obs.columns, *own])[0]
     cells = [*block, *(column.array for _, column in obs.items()), *own.values()]
     frame = pd.DataFrame(dict(zip(names, cells, strict=True)), obs.index, copy=False)
@@ -100,6 +132,18 @@ def _pieces(matrix: Any) -> Iterator[tuple[slice, slice, Any]]:
         yield rows, columns, piece if hasattr(piece, "nnz") else np.asarray(piece)
 
 
+def _gene_names(var: pd.DataFrame, expect: Collection[str]) -> pd.Index:
+    """Symbols in place of Ensembl's numbers, since guides are named for the symbols."""
+    symbols = [name for name in var if _SYMBOLS.fullmatch(identifier(str(name)))]
+    if not symbols or not str(var.index[0]).startswith("ENS") or var.index.isin(expect).any():
+        return var.index
+    return pd.Index(np.where(var[symbols[0]].isna(), var.index, var[symbols[0]]))
+
+
+def _room(cells: int) -> int:
+    return min(limits.NODES, limits.GENE_CELLS // cells)
+
+
 def _choose_genes(
     obs: pd.DataFrame, genes: pd.Index, expression: Any, expect: Collection[str]
 ) -> tuple[Any, list[str]]:
@@ -107,7 +151,7 @@ def _choose_genes(
     wanted = {identifier(name) for name in expect}
     if asked := [at for at, gene in enumerate(genes) if identifier(str(gene)) in wanted]:
         return np.array(asked), []
-    room = min(limits.NODES, limits.GENE_CELLS // len(obs))
+    room = _room(len(obs))
     if len(genes) <= room:
         return np.arange(len(genes)), []
     places = {str(gene).upper(): place for place, gene in enumerate(genes)}

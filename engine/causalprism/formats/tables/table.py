@@ -42,7 +42,7 @@ class Table:
     repeated: frozenset[str] = frozenset()
     """Names that head more than one column. The later ones are renamed ``A (2)`` and so on."""
     genes: tuple[str, ...] = ()
-    """The columns that come from an AnnData's matrix, and not from its ``obs``."""
+    """The columns that are known to be genes, as are those of an AnnData's matrix."""
     depth: str | None = None
     """If those are counts, the column of each cell's total, in which every gene counts."""
 
