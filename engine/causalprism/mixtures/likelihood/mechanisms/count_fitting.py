@@ -127,7 +127,8 @@ def _refined(
         z = programmes_of(counts, usual, dispersions, loadings)
         fitted = usual * np.exp(loadings.T @ z)
         given = weights / (1 + dispersions * fitted)
-        steps += np.log(((given * counts).sum(axis=1) + 0.5) / ((given * fitted).sum(axis=1) + 0.5))
+        seen = np.maximum((given * counts).sum(axis=1), 0.5)  # no gene is never seen
+        steps += np.log((seen + 0.5) / ((given * fitted).sum(axis=1) + 0.5))
         if is_last:
             continue
         # A cell's own counts have drawn its programmes towards them.

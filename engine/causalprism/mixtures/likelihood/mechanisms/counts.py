@@ -178,7 +178,7 @@ class Counts:
         for place, target in enumerate(targets):
             slope, known = slopes[place], information[place]
             # The gene's level gives way towards rows that it is fitted to, or would be.
-            kept = np.maximum(1 - known * doubts, 1e-3)
+            kept = np.maximum(1 - known * doubts, 1 / (1 + known * self._variances))
             logs = _log_step(slope / kept, known + _FACTOR_PRECISION)
             gains = (
                 kl_div(np.maximum(known + slope, 0), known) / kept - _FACTOR_PRECISION * logs**2 / 2
