@@ -1,6 +1,7 @@
 """The default estimator on CRISPR screens: a real one, simulated ones, and a genome-wide one."""
 
 import argparse
+import itertools
 import os
 import subprocess
 import tempfile
@@ -93,6 +94,11 @@ def controls(options: argparse.Namespace) -> None:
     }
     pairs = {how: [(cells[one], cells[~one]) for one in parts] for how, parts in splits.items()}
     pairs["rep_3 against rep_2"] = [(cells[cells.rep == "rep_3"], cells[cells.rep == "rep_2"])]
+    pairs["each batch against each other, in four fifths of the cells"] = [
+        tuple(some[some.rep == batch] for batch in pair)
+        for some in (cells.sample(frac=0.8, random_state=rng) for rng in runs("pairs", 8, options))
+        for pair in itertools.permutations(sorted(set(cells.rep)), 2)
+    ]
     lines = []
     for how, samples in pairs.items():
         results = (

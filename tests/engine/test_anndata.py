@@ -86,6 +86,16 @@ def test_genes_go_by_their_symbols_unless_the_graph_has_ensembls_numbers():
     assert cp.read_table(cells, expect=["ENSG00000000003"]).genes == ("ENSG00000000003",)
 
 
+@pytest.mark.parametrize("layout", [np.asarray, sparse.csc_matrix])
+def test_the_counts_of_the_guides_themselves_are_no_genes(layout):
+    cells = screen(layout(COUNTS))
+    cells.var["feature_types"] = ["CRISPR Guide Capture"] * 2 + ["Gene Expression"] * 28
+    table = cp.read_table(cells)
+    assert list(table.genes) == GENES[2:]
+    assert np.array_equal(table.frame[[*table.genes]], COUNTS[:, 2:])
+    assert np.array_equal(table.numbers(table.depth), COUNTS[:, 2:].sum(axis=1))
+
+
 def test_a_baseline_keeps_the_genes_of_the_mixed_cells(monkeypatch):
     monkeypatch.setattr(limits, "NODES", 4)
     seen = cp.match_tables(None, screen(), screen(COUNTS[:, ::-1].copy())).observations()

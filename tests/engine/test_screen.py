@@ -105,6 +105,17 @@ def test_controls_of_half_the_depth_still_show_the_hit(screen):
     assert list(result.changes().node) == [guide.gene]
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_gene_that_few_controls_never_show_gets_no_large_factor(seed):
+    rng = np.random.default_rng(seed)
+    means = np.tile(np.r_[20, np.full(20, 5), np.full(200, 0.01)], (660, 1))
+    means[60:500, 0] /= 10
+    cells = pd.DataFrame(rng.poisson(means)).add_prefix("G").assign(umis=5000)
+    result = cp.disentangle(None, cells[60:], baseline=cells[:60], depth="umis")
+    assert list(result.changes().node) == ["G0"]
+    assert (result.responses()["size"] < 20).all()
+
+
 def test_depth_is_no_target(screen):
     controls = screen.cells.query("guide == 'NT'").drop(columns=["guide", "batch", "umis"])
     is_deep = controls.sum(axis=1) > controls.sum(axis=1).median()
@@ -190,8 +201,10 @@ class TestTheRealScreen:
         )
         assert result.changes().node[0] == "STAT1"
 
+    @pytest.mark.parametrize("share", [1, 0.8])
     @pytest.mark.parametrize("batches", [(3, 2), (1, 2), (3, 1)])
-    def test_one_batch_against_another_gives_nothing(self, cells, batches):
+    def test_one_batch_against_another_gives_nothing(self, cells, batches, share):
+        cells = cells.sample(frac=share, random_state=0)
         mixed, baseline = (
             cells.query(f"gene == 'NT' and rep == 'rep_{n}'").drop(columns=LABELS) for n in batches
         )

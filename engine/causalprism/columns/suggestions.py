@@ -28,6 +28,8 @@ _LABEL = re.compile(
     r"(batch|rep|replicate|plate|well|lane|run|donor|sample|experiment)(no|nr|number|position)?"
     r"|subject|patient|participant|respondent|animal|mouse|date|timestamp"
     r"|condition|perturbation|guide|s?grna|(target)?gene|ngenes|nfeaturerna|ngenesbycounts"
+    r"|(guide|s?grna|hto)n?(umi|count|read)s?|n(count|feature)(hto|adt|gdo)"
+    r"|leiden|louvain|seuratclusters"
 )
 
 

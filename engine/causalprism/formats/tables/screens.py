@@ -8,15 +8,18 @@ import numpy as np
 import pandas as pd
 
 from causalprism import limits
+from causalprism.arrays import Booleans
 from causalprism.errors import InputError
 from causalprism.formats.sources import File
 from causalprism.formats.spelling import identifier
 from causalprism.formats.tables.table import Table, column_names
+from causalprism.phrases import plural
 
 TOTAL = "total over all genes"
 
 _PIECE_CELLS = 2 * 10**7
 _WHOLE = re.compile(r"^X$|(?i:raw|count|umi)")
+_GENE_TYPE = "Gene Expression"
 _SYMBOLS = re.compile(r"(gene)?symbols?|(gene|feature)names?")
 _NAME_STARTS = re.compile(r"^|(?<=[\W_])|(?<=^sg)|(?<=^g)")
 _NAME_ENDS = re.compile(r"$|(?=[\W_]|s?g\d)")
@@ -96,14 +99,19 @@ def _table(name: str, obs: pd.DataFrame, found: Matrices, expect: Collection[str
         expect = (
             expect or _gene_names(left, ()).tolist()
         )  # as raw keeps the genes that were dropped
+    is_gene = _are_genes(var)
     totals, expression, top, are_counts = np.zeros(len(obs)), np.zeros(len(genes)), 0.0, True
     for rows, columns, piece in _pieces(matrix):
         values = piece.data if hasattr(piece, "nnz") else piece
         top = max(top, values.max(initial=0))
         are_counts = are_counts and _are_counts(values)
-        totals[rows] += np.ravel(piece.sum(axis=1, dtype=float))
+        totals[rows] += piece @ is_gene[columns].astype(float)
         expression[columns] += np.ravel((piece if are_counts else abs(piece)).sum(axis=0))
-    kept, notes = _choose_genes(obs, genes, expression, expect)
+    places = np.flatnonzero(is_gene)
+    kept, notes = _choose_genes(obs, genes[places], expression[places], expect)
+    kept = places[kept]
+    if others := len(genes) - len(places):
+        notes.append(f"left out {plural(others, 'feature')} of other types than {_GENE_TYPE}")
     kind = np.min_scalar_type(int(top)) if are_counts else np.float32
     block = np.empty((len(kept), len(obs)), kind)
     for rows, columns, piece in _pieces(matrix):
@@ -138,6 +146,13 @@ def _gene_names(var: pd.DataFrame, expect: Collection[str]) -> pd.Index:
     if not symbols or not str(var.index[0]).startswith("ENS") or var.index.isin(expect).any():
         return var.index
     return pd.Index(np.where(var[symbols[0]].isna(), var.index, var[symbols[0]]))
+
+
+def _are_genes(var: pd.DataFrame) -> Booleans:
+    """Cell Ranger also counts antibodies, and the guides themselves, which mark every cell."""
+    types = var.get("feature_types")
+    is_gene = np.zeros(len(var), bool) if types is None else np.asarray(types == _GENE_TYPE, bool)
+    return is_gene if is_gene.any() else ~is_gene
 
 
 def _room(cells: int) -> int:

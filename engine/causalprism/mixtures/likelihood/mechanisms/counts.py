@@ -7,6 +7,7 @@ Each gene's level has a Gaussian prior from the baseline, which drift widens.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -56,6 +57,8 @@ class Cells(NamedTuple):
     means: Singles
     lifts: Singles
     """1 + a·count, by which a row's curvature differs from the usual."""
+    shapes: Singles
+    """count + 1/a, by which ln(1 + a·μ) enters the likelihood."""
     loadings: Singles
     """Programmes × genes, turned to suit the depths of these cells."""
     programmes: Singles
@@ -70,7 +73,8 @@ class Cells(NamedTuple):
         loadings = turned(baseline.loadings, means, baseline.dispersions)[0]
         z = programmes_of(counts, means, baseline.dispersions, loadings)
         means *= np.exp(loadings.T @ z)
-        return cls(sample, counts, means, 1 + baseline.dispersions * counts, loadings, z, doubts)
+        lifts, shapes = 1 + baseline.dispersions * counts, counts + baseline.dispersions**-1
+        return cls(sample, counts, means, lifts, shapes, loadings, z, doubts)
 
     def moved(self, steps: Singles) -> Cells:
         """With the programmes moved by ``steps``."""
@@ -120,10 +124,10 @@ class Counts:
 
     @cached_property
     def evidence(self) -> float:
-        cells, dispersions = self.cells, self.baseline.dispersions
-        spread = (cells.counts + 1 / dispersions) * np.log1p(dispersions * self._means)
+        cells, spread = self.cells, _log1p(self.baseline.dispersions * self._means)
+        spread *= cells.shapes
         by_row = self.levels.astype(np.float32) @ cells.counts - spread.sum(axis=0, dtype=float)
-        by_row += (self._slopes**2 / self._curvatures).sum(axis=0) / 2
+        by_row += self._unfitted
         occam = self.levels**2 / self._variances + np.log1p(self._variances * self.alone)
         large = _FACTOR_PRECISION * sum(log**2 for log in self.logs.values())
         return float(cells.gained + cells.sample.counts @ by_row - (occam.sum() + large) / 2)
@@ -134,24 +138,24 @@ class Counts:
     def refitted(self, held: Floats, targets: Sequence[Changes]) -> Counts:
         """One step of Fisher scoring. A changed gene's two means are fitted apart."""
         slopes, information = self._sums(held, targets)
-        is_alone, logs, sizes = np.ones(slopes.shape), {}, {}
         own = {c: places for c, places in users(targets).items() if c.node in self.nodes}
-        for change, places in own.items():
-            is_alone[places, self._places[change.node]] = 0
+        genes, uses = [self._places[c.node] for c in own], np.zeros((len(targets), len(own)))
+        is_alone = np.ones(slopes.shape)
+        for change, (gene, places) in enumerate(zip(genes, own.values(), strict=True)):
+            for place in places:
+                is_alone[place, gene], uses[place, change] = 0, 1
         alone = (information * is_alone).sum(axis=0)
         slope = (slopes * is_alone).sum(axis=0) - self.levels / self._variances
         steps = _log_step(slope, alone + 1 / self._variances)
-        for change, places in own.items():
-            gene, log = self._places[change.node], self._log(change)
-            sizes[change] = information[places, gene].sum() + _FACTOR_PRECISION
-            pull = slopes[places, gene].sum() - _FACTOR_PRECISION * log
-            logs[change] = log + float(
-                _log_step(pull, sizes[change] * self._unshared[gene]) - steps[gene]
-            )
+        now = np.array([self._log(change) for change in own])
+        told = (information[:, genes] * uses).sum(axis=0) + _FACTOR_PRECISION
+        pulls = (slopes[:, genes] * uses).sum(axis=0) - _FACTOR_PRECISION * now
+        now += _log_step(pulls, told * self._unshared[genes]) - steps[genes]
+        logs, sizes = (dict(zip(own, one.tolist(), strict=True)) for one in (now, told))
         # Levels that move together shift the programmes, and their expansion holds only nearby.
-        cells, shifts = self.cells, self._slopes / self._curvatures
-        if (shifts**2 * self._curvatures).sum(axis=0).mean() > _FAR_FROM_FITTED:
-            cells = cells.moved(shifts.clip(-1, 1).astype(np.float32))
+        cells = self.cells
+        if 2 * self._unfitted.mean() > _FAR_FROM_FITTED:
+            cells = cells.moved((self._slopes / self._curvatures).clip(-1, 1).astype(np.float32))
         levels = (self.levels + steps).clip(-3, 3)
         return replace(self, cells=cells, levels=levels, logs=logs, alone=alone, sizes=sizes)
 
@@ -164,11 +168,12 @@ class Counts:
         return [Change(node, How.MULTIPLIED, (log,)) for log in _SEEDS for node in nodes]
 
     def factors(self, rows: Integers) -> Singles:
-        part, dispersions = np.ix_(self._seeded, rows), self.baseline.dispersions[self._seeded]
-        counts, share = self.cells.counts[part], 1 - self._given[part]
+        counts, shapes, given = (
+            one[self._seeded].take(rows, axis=1)
+            for one in (self.cells.counts, self.cells.shapes, self._given)
+        )
         logs = [
-            counts * log - (counts + 1 / dispersions) * np.log1p(share * float(np.expm1(log)))
-            for log in _SEEDS
+            counts * log - shapes * np.log(given + (1 - given) * math.exp(log)) for log in _SEEDS
         ]
         return np.asarray(np.exp(np.concatenate(logs).clip(-18, 12)).T)
 
@@ -252,30 +257,37 @@ class Counts:
         counts, dispersions = self.cells.counts[genes], self.baseline.dispersions[genes]
         loadings, lifts = self.cells.loadings[:, genes], self.cells.lifts[genes]
         # The other genes and the prior hold the programmes back, to second order.
-        pull = self._slopes - loadings @ self._pulls[genes]
-        stiffness = np.maximum(self._curvatures - loadings**2 @ self._precisions[genes], 1)
+        # With one gene or none, dot is many times quicker than @.
+        squares, pull = loadings**2, self._slopes - loadings.dot(self._pulls[genes])
+        stiffness = np.maximum(self._curvatures - squares.dot(self._precisions[genes]), 1)
         moved, usual = np.zeros_like(pull), self._means[genes]
         for step in range(_PROGRAMME_STEPS + 1):
             shifts = logs + loadings.T @ moved
             means = usual * np.exp(shifts)
             given = 1 / (1 + dispersions * means)
-            pulls, precisions = (counts - means) * given, means * given**2 * lifts
+            pulls, precisions = (counts - means) * given, means * given * given * lifts
             if step < _PROGRAMME_STEPS:
-                slope = pull - stiffness * moved + loadings @ pulls
-                moved += (slope / (stiffness + loadings**2 @ precisions)).clip(-1.5, 1.5)
-        direct = counts * shifts + (counts + 1 / dispersions) * np.log(given / self._given[genes])
-        shared = moved * (pull - stiffness * moved / 2) - self._slopes**2 / self._curvatures / 2
-        log_ratio = direct.sum(axis=0) + shared.sum(axis=0)
+                slope = pull - stiffness * moved + loadings.dot(pulls)
+                moved += (slope / (stiffness + squares.dot(precisions))).clip(-1.5, 1.5)
+        direct = counts * shifts + self.cells.shapes[genes] * np.log(given / self._given[genes])
+        shared = moved * (pull - stiffness * moved / 2)
+        log_ratio = direct.sum(axis=0) + shared.sum(axis=0) - self._unfitted
         self._known[changes] = Under(genes, log_ratio * bool(genes), pulls, precisions, moved)
         return self._known[changes]
 
     def _sums(self, held: Floats, targets: Sequence[Changes]) -> tuple[Floats, Floats]:
         """Targets × genes: the slope and the curvature in each gene's log, over a target's rows."""
         singles, loadings = held.astype(np.float32), self.cells.loadings
-        slopes, information = singles @ self._pulls.T, singles @ self._precisions.T
-        for place, target in enumerate(targets):
-            under, rows = self._under(self._own(target)), singles[place]
-            slopes[place] -= ((under.moved * rows) @ self._precisions.T * loadings).sum(axis=0)
+        unders = [self._under(self._own(target)) for target in targets]
+        # One product for all targets reads the large matrix only once.
+        lines = [
+            singles,
+            *(under.moved * rows for under, rows in zip(unders, singles, strict=True)),
+        ]
+        sums = (self._precisions @ np.concatenate(lines).T).T
+        information, moved = sums[: len(held)], sums[len(held) :].reshape(-1, *loadings.shape)
+        slopes = (self._pulls @ singles.T).T - (moved * loadings).sum(axis=1)
+        for place, (under, rows) in enumerate(zip(unders, singles, strict=True)):
             slopes[place, under.genes] = under.pulls @ rows
             information[place, under.genes] = under.precisions @ rows
         return slopes.astype(float), information.astype(float)
@@ -315,15 +327,22 @@ class Counts:
 
     @cached_property
     def _given(self) -> Reals:
-        return 1 / (1 + self.baseline.dispersions * self._means)
+        given = self.baseline.dispersions * self._means
+        given += 1
+        return np.reciprocal(given, out=given)
 
     @cached_property
     def _pulls(self) -> Reals:
-        return (self.cells.counts - self._means) * self._given
+        pulls = self.cells.counts - self._means
+        pulls *= self._given
+        return pulls
 
     @cached_property
     def _precisions(self) -> Reals:
-        return self._means * self._given**2 * self.cells.lifts
+        precisions = self._means * self._given
+        precisions *= self._given
+        precisions *= self.cells.lifts
+        return precisions
 
     @cached_property
     def _slopes(self) -> Reals:
@@ -334,11 +353,25 @@ class Counts:
         return 1 + self.cells.loadings**2 @ self._precisions
 
     @cached_property
+    def _unfitted(self) -> Reals:
+        """For each row, what fitting its programmes anew would gain."""
+        return np.asarray((self._slopes**2 / self._curvatures).sum(axis=0) / 2)
+
+    @cached_property
     def _unshared(self) -> Floats:
         """For each gene, the part of its information that the programmes leave."""
         shared = self.cells.loadings**2 / self._curvatures.mean(axis=1)[:, None]
         left = 1 - self._precisions.mean(axis=1) * shared.sum(axis=0)
         return np.asarray(np.maximum(left, 0.3), dtype=float)
+
+
+def _log1p(values: Reals) -> Reals:
+    """As exact as numpy's, which can take four times as long. It overwrites ``values``."""
+    rounded = values + 1
+    values -= rounded - 1
+    values /= rounded
+    values += np.log(rounded, out=rounded)
+    return values
 
 
 def _log_step(slope: Floats | float, information: Floats | float) -> Floats:

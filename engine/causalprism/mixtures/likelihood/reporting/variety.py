@@ -13,6 +13,7 @@ from causalprism.mixtures.likelihood.baseline import Baseline
 from causalprism.mixtures.likelihood.fit import Fit
 from causalprism.mixtures.likelihood.mechanisms.family import (
     BEYOND_DRIFT,
+    DRIFTS,
     EMPTY,
     LARGE_DRIFT,
     Changes,
@@ -106,8 +107,8 @@ class Variety:
             return False
         assert self._in_baseline is not None
         target, share = fit.targets[place], fit.weights[place]
-        left = np.maximum(1 - share * fit.ratios[place], 1e-9) / max(1 - share, 1e-9)
-        is_weak = share < 0.9 and -np.average(np.log(left), weights=fit.sample.counts) < _BY_DEPTH
+        gain = fit.evidence - fit.swept({target: EMPTY}).settled(within=1).evidence
+        is_weak = share < 0.9 and gain < _BY_DEPTH * fit.sample.total
         return bool(
             is_weak or share < _ENRICHED_BY_DEPTH * self._in_baseline.mixture.get(target, 0)
         )
@@ -129,10 +130,12 @@ class Variety:
         return is_diffuse and (is_everywhere or self._baseline.has_kinds)
 
     def _has_batch_of_genes(self) -> bool:
-        """Whether nearly all cells differ in many genes, and in none as after a knock-down."""
-        sizes = self._sizes[self._fit.weights.argmax()]
-        is_everywhere = self._fit.mixture.get(EMPTY, 0) < _HARDLY_UNTOUCHED
-        return is_everywhere and len(genes_of(sizes)) >= _BATCH_GENES and _is_mild(sizes)
+        """Whether nearly all cells differ in many genes, and not as after a knock-down."""
+        fit = self._fit
+        heaviest, has_drifted = fit.weights.argmax(), fit.mechanisms.drift >= DRIFTS[-2]
+        is_everywhere = has_drifted or fit.mixture.get(EMPTY, 0) < _HARDLY_UNTOUCHED
+        is_wide = len(fit.targets[heaviest]) >= _BATCH_GENES
+        return is_everywhere and is_wide and _is_mild(self._sizes[heaviest])
 
     @cached_property
     def _in_baseline(self) -> Fit | None:
@@ -143,9 +146,9 @@ class Variety:
 
 
 def _is_mild(sizes: Sizes) -> bool:
-    """Whether only genes change, and those that mark the cells by no large factor."""
-    bar = max(size.nats for size in sizes.values()) / 4
-    telling = (size for size in sizes.values() if size.nats > bar)
-    return sizes == genes_of(sizes) and all(
-        size.low < _BATCH_FACTOR and size.high > 1 / _BATCH_FACTOR for size in telling
-    )
+    """Whether only genes change, and those with large factors do little to mark the cells."""
+    if not sizes or sizes != genes_of(sizes):
+        return False
+    nats = np.array([size.nats for size in sizes.values()])
+    is_large = [s.low > _BATCH_FACTOR or s.high < 1 / _BATCH_FACTOR for s in sizes.values()]
+    return bool(nats[is_large].sum() < nats.sum() / 3 and nats[is_large].max(initial=0) < _FAINT)
