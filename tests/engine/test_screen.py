@@ -105,15 +105,12 @@ def test_controls_of_half_the_depth_still_show_the_hit(screen):
     assert list(result.changes().node) == [guide.gene]
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_a_gene_that_few_controls_never_show_gets_no_large_factor(seed):
-    rng = np.random.default_rng(seed)
-    means = np.tile(np.r_[20, np.full(20, 5), np.full(200, 0.01)], (660, 1))
-    means[60:500, 0] /= 10
-    cells = pd.DataFrame(rng.poisson(means)).add_prefix("G").assign(umis=5000)
-    result = cp.disentangle(None, cells[60:], baseline=cells[:60], depth="umis")
-    assert list(result.changes().node) == ["G0"]
-    assert (result.responses()["size"] < 20).all()
+def test_a_gene_that_the_controls_never_show_is_given_half_a_count():
+    cells = pd.DataFrame(np.random.default_rng(0).poisson(5, (200, 20))).assign(rare=0, umis=5000)
+    seen = cp.match_tables(None, cells[:120], cells[120:], depth="umis").observations()
+    baseline = fit_baseline(seen)
+    counts = baseline.mechanisms(baseline.sample).families[0]
+    assert counts.cells.means[-1].sum() == pytest.approx(0.5, rel=0.1)
 
 
 def test_depth_is_no_target(screen):
@@ -189,6 +186,12 @@ class TestTheRealScreen:
         for own in (is_deep, ~is_deep):
             result = cp.disentangle(None, controls[own], baseline=controls[~own])
             assert result.mixture.targets == ({},)
+
+    @pytest.mark.parametrize("seed", range(3))
+    def test_few_controls_give_no_rare_gene_a_large_factor(self, cells, seed):
+        mixed, baseline = (cells[cells.gene == one].drop(columns=LABELS) for one in ("STAT1", "NT"))
+        result = cp.disentangle(None, mixed, baseline=baseline.sample(120, random_state=seed))
+        assert max(*result.changes()["size"], *result.responses()["size"]) < 20
 
     def test_a_knock_out_is_found_at_depths_that_the_controls_lack(self, cells):
         is_deep = cells.umis > cells.umis.median()
