@@ -25,7 +25,7 @@ def read_counts(cells: Cells) -> Floats:
     counts = cells.numbers.astype(float)
     for row in np.flatnonzero((counts < 0) | (counts > _LARGEST))[:1]:
         cells.table.refuse(row, f"column {cells.name} holds {counts[row]:g}, which is no count.")
-    if any("%" in text for text in cells.first_texts):
+    if "%" in cells.unit:
         raise InputError(
             f"{cells.table.name}: column {cells.name} holds percentages, which do not say how "
             "many there are."

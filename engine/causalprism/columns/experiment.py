@@ -133,9 +133,10 @@ def match_tables(
         raise InputError(f"{why}, so baseline rows are needed to learn what is usual.")
     if depth and levels:
         raise InputError("Counts with a depth are not cut, so give depth or levels, not both.")
-    if not (known or levels or depth is False):
+    may_be_counts = not (known or levels)
+    if may_be_counts and depth is not False:
         tables = [as_raw_counts(table, nodes) for table in tables]
-    roles = assign_roles(tables, nodes, reading, split, may_be_counts=not (known or levels))
+    roles = assign_roles(tables, nodes, reading, split, may_be_counts=may_be_counts)
     matched = [Matched(table, roles, reading) for table in tables]
     if counts is not None and all(table.counts is None for table in matched):
         Names(tables[0].columns, tables[0].name).require(counts)

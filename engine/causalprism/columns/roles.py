@@ -116,14 +116,17 @@ def _marks_samples(sampled: Cells, tables: Sequence[Table], split: Split) -> boo
     It then has one value in each sample or, if it is a name, one in all of the baseline. A
     running number goes on in each sample from where it stopped in another.
     """
+    is_varied, may_run_on = sampled.variety > limits.STATES, _rises(sampled)
+    if is_varied and not may_run_on:
+        return False
     columns = [Cells(table, Names(table.columns).require(sampled.name)) for table in tables]
     pairs = zip(columns, split.samples, strict=True)
     groups = [(cells, rows) for cells, samples in pairs for rows in samples]
-    if _rises(sampled) and all(map(_rises, columns)):
+    if may_run_on and all(map(_rises, columns)):
         ends = sorted((cells.numbers[rows[0]], cells.numbers[rows[-1]]) for cells, rows in groups)
         if (np.diff(np.ravel(ends).astype(float)) > 0).all():
             return True
-    if sampled.variety > limits.STATES:
+    if is_varied:
         return False
     is_name = not sampled.is_numeric and not any(text.lower() in TRUTH for text in sampled.texts)
     if is_name and not np.ptp(columns[-1].positions[split.baseline]):
@@ -132,6 +135,7 @@ def _marks_samples(sampled: Cells, tables: Sequence[Table], split: Split) -> boo
 
 
 def _rises(cells: Cells) -> bool:
-    return cells.is_numeric and 100 * (np.diff(cells.numbers.astype(float)) < 0).sum() < len(
-        cells.table
-    )
+    if not cells.is_numeric:
+        return False
+    falls = np.count_nonzero(np.diff(cells.numbers.astype(float)) < 0)
+    return bool(100 * falls < len(cells.table))

@@ -7,12 +7,7 @@ import numpy as np
 import pandas as pd
 
 from causalprism.columns.kinds import Column
-from causalprism.columns.times import (
-    DAY,
-    HOUR,
-    is_summer,
-    read_times,
-)
+from causalprism.columns.times import DAY, HOUR, is_summer, read_times
 from causalprism.errors import InputError
 from causalprism.formats.spelling import cell_text, identifier
 from causalprism.formats.tables.reading import Table

@@ -10,12 +10,7 @@ import pandas as pd
 
 from causalprism.columns.kinds import Column, Kind, read_column
 from causalprism.columns.names import find_name
-from causalprism.columns.times import (
-    MONTHS,
-    kind_of_times,
-    read_times,
-    unpacked,
-)
+from causalprism.columns.times import MONTHS, kind_of_times, read_times, unpacked
 from causalprism.errors import Answer, InputError, OptionNeededError
 from causalprism.formats.spelling import identifier
 from causalprism.formats.tables.reading import Table, TableSource, read_table

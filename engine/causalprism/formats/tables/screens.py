@@ -81,8 +81,8 @@ def _rawest(found: Matrices) -> str:
         return _are_counts(values), values.min(initial=0) >= 0
 
     # Other layers, such as spliced, hold only a part of the molecules.
-    places = [place for place in ("X", *found) if place in found and _WHOLE.search(place)]
-    return max(places, key=rawness) if len({*places}) > 1 else next(iter(places or found))
+    places = sorted(filter(_WHOLE.search, found), key=lambda place: place != "X")
+    return max(places, key=rawness) if places[1:] else next(iter(places or found))
 
 
 def _are_counts(values: Any) -> bool:
@@ -96,9 +96,8 @@ def _table(name: str, obs: pd.DataFrame, found: Matrices, expect: Collection[str
     var, matrix = found[place := _rawest(found)]
     genes = _gene_names(var, expect)
     if place == "raw" and "X" in found and len(left := found["X"][0]) <= _room(len(obs)):
-        expect = (
-            expect or _gene_names(left, ()).tolist()
-        )  # as raw keeps the genes that were dropped
+        # raw still has the genes that the user dropped.
+        expect = expect or _gene_names(left, ()).tolist()
     is_gene = _are_genes(var)
     totals, expression, top, are_counts = np.zeros(len(obs)), np.zeros(len(genes)), 0.0, True
     for rows, columns, piece in _pieces(matrix):

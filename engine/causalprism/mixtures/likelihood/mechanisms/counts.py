@@ -327,22 +327,15 @@ class Counts:
 
     @cached_property
     def _given(self) -> Reals:
-        given = self.baseline.dispersions * self._means
-        given += 1
-        return np.reciprocal(given, out=given)
+        return 1 / (1 + self.baseline.dispersions * self._means)
 
     @cached_property
     def _pulls(self) -> Reals:
-        pulls = self.cells.counts - self._means
-        pulls *= self._given
-        return pulls
+        return (self.cells.counts - self._means) * self._given
 
     @cached_property
     def _precisions(self) -> Reals:
-        precisions = self._means * self._given
-        precisions *= self._given
-        precisions *= self.cells.lifts
-        return precisions
+        return self._means * self._given * self._given * self.cells.lifts
 
     @cached_property
     def _slopes(self) -> Reals:

@@ -107,11 +107,12 @@ class Variety:
             return False
         assert self._in_baseline is not None
         target, share = fit.targets[place], fit.weights[place]
-        gain = fit.evidence - fit.swept({target: EMPTY}).settled(within=1).evidence
-        is_weak = share < 0.9 and gain < _BY_DEPTH * fit.sample.total
-        return bool(
-            is_weak or share < _ENRICHED_BY_DEPTH * self._in_baseline.mixture.get(target, 0)
-        )
+        if share < _ENRICHED_BY_DEPTH * self._in_baseline.mixture.get(target, 0):
+            return True
+        if share >= 0.9:
+            return False
+        without = fit.swept({target: EMPTY}).settled(within=1)
+        return fit.evidence - without.evidence < _BY_DEPTH * fit.sample.total
 
     def _rests_on_the_prior(self, target: Changes) -> bool:
         """Whether a few rows could show it only through states that the baseline hardly has."""
